@@ -1,0 +1,1 @@
+"""Recordar: one shared memory and one live view for coding agents."""

@@ -1,0 +1,90 @@
+"""Advisory claims on paths."""
+
+from datetime import datetime
+from typing import Literal
+
+from recordar_broker.protocol.base import Command, Done, Fact, Query, Value
+
+DEFAULT_TTL_SECONDS = 3600.0
+
+ClaimEnd = Literal["released", "expired", "holder_gone", "broken", "wait_over"]
+
+
+class Claim(Value, frozen=True):
+    """A claim that is held, or still waits in the queue."""
+
+    id: int
+    """The sequence number of the event that granted it or put it in the queue."""
+    session: str
+    agent: str
+    branch: str
+    paths: tuple[str, ...]
+    reason: str
+    ttl_seconds: float
+    until: datetime
+    """When the claim expires, or when its waiter gives up."""
+    token: int | None = None
+    """The fencing token: the sequence number of the grant. None while it waits."""
+
+
+class Grant(Value, frozen=True):
+    granted: bool
+    token: int | None = None
+    holder: Claim | None = None
+    """The caller's own claim when granted, else the one that stands in the way."""
+
+
+class Acquire(Command[Grant], frozen=True, tag="claim"):
+    """Claim all of the paths or none. Asking again for the same paths renews the claim."""
+
+    paths: tuple[str, ...]
+    reason: str = ""
+    ttl_seconds: float = DEFAULT_TTL_SECONDS
+    wait_seconds: float = 0.0
+
+
+class Released(Value, frozen=True):
+    seq: int
+    released: tuple[str, ...]
+
+
+class Release(Command[Released], frozen=True, tag="release"):
+    """Give up the caller's claims, held or waiting, on what `paths` cover, or one by `token`."""
+
+    paths: tuple[str, ...] = ()
+    token: int | None = None
+
+
+class BreakClaim(Command[Done], frozen=True, tag="break_claim"):
+    """End somebody's claim, named by its token, or by its id while it waits."""
+
+    token: int
+
+
+class ClaimQueued(Fact, frozen=True, tag="claim_queued"):
+    claim: Claim
+
+
+class ClaimGranted(Fact, frozen=True, tag="claim_granted"):
+    claim: Claim
+
+
+class ClaimChanged(Fact, frozen=True, tag="claim_changed"):
+    """Renewed, or released in part. It keeps its token."""
+
+    claim: Claim
+    released: tuple[str, ...] = ()
+
+
+class ClaimEnded(Fact, frozen=True, tag="claim_ended"):
+    claim: Claim
+    reason: ClaimEnd
+
+
+class ClaimList(Value, frozen=True):
+    claims: tuple[Claim, ...]
+    waiting: tuple[Claim, ...]
+
+
+class Claims(Query[ClaimList], frozen=True, tag="claims"):
+    pass

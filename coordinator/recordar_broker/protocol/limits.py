@@ -1,0 +1,14 @@
+"""Sizes beyond which input is refused."""
+
+CONTENT_BYTES = 256 * 1024
+KEY_CHARACTERS = 256
+TAGS = 64
+LINKS = 256
+MESSAGE_BYTES = 16 * 1024
+REQUEST_BYTES = 1024 * 1024
+IMPORT_BYTES = 1024**3
+NAME_CHARACTERS = 256
+"""A tag, an agent's name or a branch."""
+PATH_CHARACTERS = 4096
+CLAIM_PATHS = 256
+WAIT_SECONDS = 3600

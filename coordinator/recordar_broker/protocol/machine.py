@@ -1,0 +1,104 @@
+"""How both sides name a machine, a process and a store's place, so that the names compare.
+
+This is the one protocol module that looks at the operating system.
+"""
+
+import os
+import sys
+import zlib
+from functools import cache
+
+from recordar_broker.protocol.base import Value
+
+
+class Process(Value, frozen=True):
+    """A process, told apart from a later one with its pid. Meaningful only in its namespace."""
+
+    pid: int
+    started: str
+    namespace: str
+
+    def is_alive(self) -> bool:
+        return process(self.pid) == self
+
+
+class Place(Value, frozen=True):
+    """Where a store is. A copy has another inode, and a moved store another path."""
+
+    path: str
+    inode: int
+    namespace: str
+
+    @staticmethod
+    def of(store: str) -> "Place":
+        return Place(printable(os.path.realpath(store)), os.stat(store).st_ino, namespace())
+
+
+def process(pid: int) -> Process | None:
+    """The running process with this pid, if there is one. A zombie does not run."""
+    started = _start_on_linux(pid) if sys.platform == "linux" else _start_elsewhere(pid)
+    return Process(pid, started, namespace()) if started else None
+
+
+@cache
+def namespace() -> str:
+    """The machine and pid namespace that this process lives in."""
+    try:
+        pids = os.stat("/proc/self/ns/pid").st_ino
+    except OSError:
+        pids = 0
+    return f"{machine()}/{pids}"
+
+
+@cache
+def machine() -> str:
+    """A short, stable name for this machine that does not disclose its id."""
+    return f"{zlib.crc32(_machine_id()):08x}"
+
+
+def printable(name: str) -> str:
+    """A name from the operating system, with the bytes that are not UTF-8 spelled out."""
+    return name if name.isascii() else os.fsencode(name).decode(errors="backslashreplace")
+
+
+def _machine_id() -> bytes:
+    if sys.platform == "darwin":  # There the host name changes with the network.
+        import ctypes
+
+        uuid, no_wait = ctypes.create_string_buffer(16), ctypes.create_string_buffer(16)
+        ctypes.CDLL(None).gethostuuid(uuid, no_wait)
+        return uuid.raw
+    import platform
+
+    return _read("/etc/machine-id") or platform.node().encode()
+
+
+def _start_on_linux(pid: int) -> str | None:
+    """Boot id and ticks since boot: unlike a wall time, these survive a clock change."""
+    fields = _read(f"/proc/{pid}/stat").rpartition(b")")[2].split()
+    if not fields or fields[0] in (b"Z", b"X"):
+        return None
+    return f"{_boot()}:{fields[19].decode()}"
+
+
+def _start_elsewhere(pid: int) -> str | None:
+    import psutil
+
+    try:
+        found = psutil.Process(pid)
+        return None if found.status() == psutil.STATUS_ZOMBIE else str(found.create_time())
+    except psutil.Error:
+        return None
+
+
+@cache
+def _boot() -> str:
+    return _read("/proc/sys/kernel/random/boot_id")[:8].decode()
+
+
+def _read(path: str) -> bytes:
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return file.read(4096)
+    except OSError:
+        return b""

@@ -1,0 +1,38 @@
+"""Messages between sessions, and the hand-over of notices."""
+
+from typing import Literal
+
+from recordar_broker.protocol.base import Ask, Command, Fact, Value
+
+Audience = Literal["all", "session", "name"]
+
+
+class Sent(Value, frozen=True):
+    seq: int
+    recipients: int
+    """Live sessions that it went to. With none, a message to a name waits for one."""
+    masked: tuple[str, ...] = ()
+
+
+class Send(Command[Sent], frozen=True, tag="send"):
+    text: str
+    to: str | None = None
+    """A session id, an agent's name or a branch. None is everyone else."""
+
+
+class MessageSent(Fact, frozen=True, tag="message_sent"):
+    text: str
+    audience: Audience
+    to: str = ""
+
+
+class AwaitNotices(Ask[None], frozen=True, tag="await_notices"):
+    """Reply once the session has a notice, or after `seconds`. Set `notices` on the request."""
+
+    seconds: float = 0.0
+
+
+class NoticesDelivered(Fact, frozen=True, tag="notices_delivered"):
+    """The event's session was handed the notices that arose up to `through`."""
+
+    through: int
