@@ -1,0 +1,1 @@
+"""Finding entries: the inverted index, ranking, the link graph and the briefing."""

@@ -1,0 +1,50 @@
+"""Terms for what an entry is rather than what it says.
+
+They share the posting lists with words, so a filter or a step along the link graph is a look-up.
+Each holds a space, which no word does.
+"""
+
+from collections.abc import Iterator
+
+from recordar_broker.protocol.memory import Entry
+from recordar_broker.recall import links
+from recordar_broker.recall.words import fold
+
+PINNED = "is pinned"
+SCOPED = "is scoped"
+
+
+def category(name: str) -> str:
+    return f"category {name}"
+
+
+def tag(name: str) -> str:
+    return f"tag {fold(name)}"
+
+
+def file(path: str) -> str:
+    return f"file {path}"
+
+
+def folder(path: str) -> str:
+    return f"folder {path}"
+
+
+def link_to(key: str) -> str:
+    return f"link {key}"
+
+
+def folders_above(path: str) -> Iterator[str]:
+    while path := path.rpartition("/")[0]:
+        yield path
+
+
+def of(entry: Entry) -> list[str]:
+    found = [category(entry.category), *map(tag, entry.tags), *map(link_to, links.targets(entry))]
+    if path := entry.path:
+        found += [file(path), *map(folder, folders_above(path))]
+    if entry.pin:
+        found.append(PINNED)
+    if entry.path_scope:
+        found.append(SCOPED)
+    return found
