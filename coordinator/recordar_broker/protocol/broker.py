@@ -21,7 +21,3 @@ class BrokerStatus(Value, frozen=True):
 
 class Status(Ask[BrokerStatus], frozen=True, tag="status"):
     pass
-
-
-class Stop(Ask[BrokerStatus], frozen=True, tag="stop"):
-    pass

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Literal
 
 from recordar_broker.protocol.base import Command, Done, Fact, Query, Value
+from recordar_broker.protocol.presence import label
 
 DEFAULT_TTL_SECONDS = 3600.0
 
@@ -33,6 +34,14 @@ class Grant(Value, frozen=True):
     holder: Claim | None = None
     """The caller's own claim when granted, else the one that stands in the way."""
 
+    def refusal(self) -> str:
+        if self.holder is None:
+            return "The claim was not granted in time."
+        other = self.holder
+        verb = "is ahead in the queue for" if other.token is None else "holds"
+        reason = f": {other.reason}" if other.reason else "."
+        return f"{label(other.agent, other.branch)} {verb} {', '.join(other.paths)}{reason}"
+
 
 class Acquire(Command[Grant], frozen=True, tag="claim"):
     """Claim all of the paths or none. Asking again for the same paths renews the claim."""
@@ -53,6 +62,7 @@ class Release(Command[Released], frozen=True, tag="release"):
 
     paths: tuple[str, ...] = ()
     token: int | None = None
+    waiting_only: bool = False
 
 
 class BreakClaim(Command[Done], frozen=True, tag="break_claim"):

@@ -40,6 +40,10 @@ def process(pid: int) -> Process | None:
     return Process(pid, started, namespace()) if started else None
 
 
+def own_process() -> Process:
+    return process(os.getpid()) or Process(os.getpid(), "", namespace())
+
+
 @cache
 def namespace() -> str:
     """The machine and pid namespace that this process lives in."""

@@ -13,6 +13,7 @@ from recordar_broker.protocol.machine import Place, Process
 
 PROTOCOL_VERSION = 1
 CONNECTION_FILE = "connection.json"
+IDENTITY_FILE = "store.json"
 READY = "ready"
 """What a launched broker prints once a broker serves the store. Anything else is a reason."""
 

@@ -1,0 +1,1 @@
+"""Advisory claims on paths, and the fair queue for them."""

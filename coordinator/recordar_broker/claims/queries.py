@@ -1,0 +1,48 @@
+"""Answers about claims."""
+
+from recordar_broker.claims.rules import obstacle, queue
+from recordar_broker.core.rules import Later, Reading, answers
+from recordar_broker.protocol.claims import (
+    Acquire,
+    ClaimChanged,
+    ClaimEnded,
+    ClaimGranted,
+    ClaimList,
+    ClaimQueued,
+    Claims,
+    Grant,
+    Release,
+    Released,
+)
+
+
+@answers(Acquire)
+def grant(reading: Reading, command: Acquire) -> Grant | Later:
+    """Judged from the present, so a late retry is never told that it holds a claim it has lost."""
+    claims = reading.state.claims
+    match reading.events[0].fact if reading.events else None:
+        case ClaimGranted(claim) | ClaimChanged(claim) | ClaimQueued(claim):
+            if claim.id in claims.waiting:
+                return Later(lambda state: claim.id not in state.claims.waiting)
+            if held := claims.held.get(claim.id):
+                return Grant(True, held.token, held)
+    holder = obstacle(reading.caller.session, command.paths, claims.held.values(), queue(claims))
+    return Grant(False, None, holder)
+
+
+@answers(Release)
+def released(reading: Reading, _: Release) -> Released:
+    paths: list[str] = []
+    for event in reading.events:
+        match event.fact:
+            case ClaimEnded(claim):
+                paths += claim.paths
+            case ClaimChanged(_, some):
+                paths += some
+    return Released(reading.events[0].seq if reading.events else reading.views.seq, tuple(paths))
+
+
+@answers(Claims)
+def list_claims(reading: Reading, _: Claims) -> ClaimList:
+    claims = reading.state.claims
+    return ClaimList(tuple(claims.held.values()), tuple(queue(claims)))

@@ -1,0 +1,43 @@
+"""Deciding several commands in a row before any of them is committed."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from recordar_broker.core import domain
+from recordar_broker.core.rules import DECIDERS, Turn
+from recordar_broker.core.views import Views
+from recordar_broker.protocol.base import Command, Event, Fact, kind_of
+from recordar_broker.protocol.wire import Caller
+
+
+class Draft:
+    """Events that may yet be thrown away, and the state as it would be after them."""
+
+    def __init__(self, views: Views, now: datetime, broker: str) -> None:
+        self.state = views.state.overlay()
+        self._now = max(now, views.time)
+        self._next = views.seq + 1
+        self._broker = broker
+
+    def run(
+        self, command: Command[Any], caller: Caller, request: bytes = b"", credential: str = ""
+    ) -> list[Event]:
+        """The command's events, then their consequences. A refusal leaves the draft as it was."""
+        turn = Turn(caller, self._now, self._next, request, self._broker)
+        events = self._add(DECIDERS[type(command)](self.state, command, turn), caller, credential)
+        if events:
+            for consequence in domain.CONSEQUENCES:
+                turn.seq = self._next
+                events += self._add(consequence(self.state, events, turn), caller, credential)
+        return events
+
+    def _add(self, facts: Sequence[Fact], by: Caller, credential: str) -> list[Event]:
+        events = [
+            Event(seq, self._now, kind_of(fact), by.session, by.agent, by.branch, credential, fact)
+            for seq, fact in enumerate(facts, self._next)
+        ]
+        for event in events:
+            domain.apply(self.state, event)
+        self._next += len(events)
+        return events

@@ -1,0 +1,50 @@
+"""The projections of the log at one position: the state, and the recall index over it."""
+
+from datetime import UTC, datetime
+
+from recordar_broker.core import domain
+from recordar_broker.core.rules import Steps, finish
+from recordar_broker.core.state import State
+from recordar_broker.protocol.base import Event
+from recordar_broker.protocol.memory import EntryFact
+from recordar_broker.recall.index import Index
+
+BEGINNING = datetime.fromtimestamp(0, UTC)
+
+
+class Views:
+    def __init__(
+        self,
+        state: State | None = None,
+        index: Index | None = None,
+        seq: int = 0,
+        time: datetime = BEGINNING,
+    ) -> None:
+        self.state = State() if state is None else state
+        self.seq = seq
+        self.time = time
+        self._index = Index() if index is None else index
+        self._unindexed: dict[str, None] = {}
+
+    def apply(self, event: Event) -> None:
+        domain.apply(self.state, event)
+        self.seq, self.time = event.seq, event.time
+        if isinstance(event.fact, EntryFact):
+            self._unindexed[event.fact.entry.id] = None
+
+    @property
+    def index(self) -> Index:
+        """Brought up to date when asked for, so a replay indexes only each entry's last version."""
+        if self._unindexed:
+            finish(self.indexing())
+        return self._index
+
+    def indexing(self) -> Steps[None]:
+        for entry_id in list(self._unindexed):
+            if entry_id in self._unindexed:
+                del self._unindexed[entry_id]
+                if entry := self.state.memory.entries.get(entry_id):
+                    self._index.put(entry)
+                else:
+                    self._index.drop(entry_id)
+                yield None

@@ -1,0 +1,1 @@
+"""What each session has yet to be told: messages, conflicts and losses."""

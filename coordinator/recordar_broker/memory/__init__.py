@@ -1,0 +1,1 @@
+"""Entries: saving, merging, forgetting and showing them."""

@@ -1,0 +1,1 @@
+"""Who is at work, on which files, and where they meet."""

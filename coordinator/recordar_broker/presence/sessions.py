@@ -1,0 +1,111 @@
+"""How sessions start, touch files and end."""
+
+from msgspec.structs import replace
+
+from recordar_broker.core import checks
+from recordar_broker.core.rules import Turn, decides
+from recordar_broker.core.state import State
+from recordar_broker.presence.state import Presence
+from recordar_broker.protocol.base import Command, Done, Event, Fact
+from recordar_broker.protocol.machine import Process
+from recordar_broker.protocol.presence import (
+    EndReason,
+    Join,
+    Leave,
+    Session,
+    SessionChanged,
+    SessionEnded,
+    SessionStarted,
+    Touch,
+    Touched,
+)
+from recordar_broker.protocol.wire import Caller
+
+
+class Lose(Command[Done], frozen=True):
+    """The broker found these processes of a session dead. With none, the session itself is."""
+
+    session: str
+    processes: tuple[Process, ...] = ()
+    reason: EndReason = "died"
+
+
+def is_known(presence: Presence, caller: Caller, broker: str) -> bool:
+    """Whether the caller is no session, or one whose record is up to date."""
+    session = presence.sessions.get(caller.session)
+    if session is None:
+        return not caller.session
+    return (
+        (session.branch, session.worktree, session.broker)
+        == (caller.branch, caller.worktree, broker)
+    ) and (caller.process is None or caller.process in session.processes)
+
+
+@decides(Join)
+def join(state: State, _: Join, turn: Turn) -> list[Fact]:
+    caller = turn.caller
+    if is_known(state.presence, caller, turn.broker):
+        return []
+    checks.check_name("agent", caller.agent, "planner")
+    old = state.presence.sessions.get(caller.session)
+    processes = [*(old.processes if old else ()), *filter(None, [caller.process])]
+    session = Session(
+        id=caller.session,
+        agent=old.agent if old else caller.agent,
+        branch=caller.branch,
+        worktree=caller.worktree,
+        root=caller.root,
+        started=old.started if old else turn.now,
+        broker=turn.broker,
+        processes=tuple(dict.fromkeys(processes)),
+        parent=old.parent if old else caller.parent,
+    )
+    return [SessionChanged(session) if old else SessionStarted(session)]
+
+
+@decides(Leave)
+def leave(state: State, command: Leave, turn: Turn) -> list[Fact]:
+    process = turn.caller.process
+    gone = () if command.end or process is None else (process,)
+    return lose(state, Lose(turn.caller.session, gone, "left"), turn)
+
+
+@decides(Lose)
+def lose(state: State, command: Lose, _: Turn) -> list[Fact]:
+    sessions = state.presence.sessions
+    session = sessions.get(command.session)
+    if session is None:
+        return []
+    rest = tuple(process for process in session.processes if process not in command.processes)
+    if command.processes and rest:
+        return (
+            [] if rest == session.processes else [SessionChanged(replace(session, processes=rest))]
+        )
+    children = [each.id for each in sessions.values() if each.parent == session.id != each.id]
+    return [SessionEnded(ended, command.reason) for ended in (*children, session.id)]
+
+
+@decides(Touch)
+def touch(state: State, command: Touch, turn: Turn) -> list[Fact]:
+    touched = state.presence.touches[turn.session("touch files")]
+    new = tuple(file for file in command.files if touched.get(file.path) != file.worktree)
+    for file in new:
+        checks.check_path("paths", file.path)
+    return [Touched(tuple(dict.fromkeys(new)))] if new else []
+
+
+def apply(presence: Presence, event: Event) -> None:
+    match event.fact:
+        case Touched(files):
+            for file in files:
+                presence.touches.put(event.session, file.path, file.worktree)
+                presence.touchers.put(file.path, event.session, file.worktree)
+        case SessionStarted(session) | SessionChanged(session):
+            presence.sessions[session.id] = session
+        case SessionEnded(ended):
+            presence.sessions.pop(ended, None)
+            presence.last_event.pop(ended, None)
+            for path in presence.touches.pop(ended):
+                presence.touchers.discard(path, ended)
+    if event.session in presence.sessions:
+        presence.last_event[event.session] = event.time

@@ -1,0 +1,34 @@
+"""A store's settings file, which both sides read."""
+
+import os
+
+import msgspec
+
+from recordar_broker.protocol.base import Value
+from recordar_broker.protocol.errors import InvalidInput
+
+SETTINGS_FILE = "settings.json"
+
+
+class Settings(Value, frozen=True, omit_defaults=True):
+    model: str | None = None
+    """The embedding model for recall by meaning: a name on Hugging Face, or a folder."""
+    deny_claimed: bool = False
+    """Hooks deny an edit to a file that another session has claimed, instead of warning."""
+    observe: bool = True
+    """Watch the worktrees of live sessions for edits."""
+    remote: str | None = None
+    """A credentials file: use the broker that it names instead of a local one."""
+    database: str | None = None
+    """The PostgreSQL database that holds the log of a team."""
+
+    @staticmethod
+    def read(store: str) -> "Settings":
+        path = os.path.join(store, SETTINGS_FILE)
+        try:
+            with open(path, encoding="utf-8-sig") as file:
+                return msgspec.json.decode(file.read(), type=Settings)
+        except (FileNotFoundError, NotADirectoryError):
+            return Settings()
+        except (OSError, ValueError, msgspec.DecodeError) as error:
+            raise InvalidInput.of(path, str(error), '{"deny_claimed": true}') from error
