@@ -1,0 +1,137 @@
+"""The one writer: decide against an overlay, append, and only then apply."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from recordar_broker.core.draft import Draft
+from recordar_broker.core.rules import finish
+from recordar_broker.core.views import Views
+from recordar_broker.engine.job import Job
+from recordar_broker.engine.replay import replay
+from recordar_broker.inbox.rules import Deliver
+from recordar_broker.log.interface import Behind, Log
+from recordar_broker.log.reader import Reader
+from recordar_broker.log.record import Record, seal
+from recordar_broker.presence.sessions import is_known
+from recordar_broker.protocol.base import Command, Event
+from recordar_broker.protocol.errors import InternalError, RecordarError
+from recordar_broker.protocol.messages import NoticesDelivered
+from recordar_broker.protocol.presence import Join, Leave
+
+
+@dataclass(slots=True)
+class Batch:
+    """Jobs that share a commit, each with the events that it adds. None for a repeat."""
+
+    jobs: list[tuple[Job, list[Event] | None]] = field(default_factory=list)
+    records: list[Record] = field(default_factory=list)
+
+
+class Engine:
+    def __init__(
+        self, log: Log, views: Views, broker: str, on_bug: Callable[[Exception], object]
+    ) -> None:
+        self.log = log
+        self.reader = Reader(log)
+        self.views = views
+        self.broker = broker
+        self._on_bug = on_bug
+
+    def may_write(self, job: Job) -> bool:
+        """A read appends nothing, unless it starts a session or takes its notices."""
+        state = self.views.state
+        if isinstance(job.ask, Command) or not is_known(state.presence, job.caller, self.broker):
+            return True
+        return job.wants_notices and bool(
+            state.inboxes.pending[job.caller.session] or self.log.find(job.id)
+        )
+
+    def write(self, jobs: Sequence[Job], now: datetime) -> Iterator[Job]:
+        """Commit the jobs together. Yields each when the views have reached its last event."""
+        while True:
+            batch = self.decide(jobs, now)
+            try:
+                if batch.records:
+                    self.log.append(batch.records)
+            except Behind:
+                finish(replay(self.views, self.log, self.log.head))
+            except RecordarError as error:
+                return self.reject(batch, error)
+            else:
+                return self.accept(batch)
+
+    def decide(self, jobs: Sequence[Job], now: datetime) -> Batch:
+        """Changes nothing but the jobs' outcomes, and may be run again."""
+        batch, draft, chain = Batch(), Draft(self.views, now, self.broker), self.log.chain
+        recorded: set[bytes] = set()
+        for job in jobs:
+            if job.id and (job.id in recorded or self.log.find(job.id)):
+                batch.jobs.append((job, None))
+                continue
+            try:
+                joined, own = self._decide(draft, job)
+            except Exception as bug:  # The draft may be half changed: start over without the job.
+                self._on_bug(bug)
+                batch = self.decide([other for other in jobs if other is not job], now)
+                job.error = InternalError("The broker failed on this request. See broker.log.")
+                batch.jobs.append((job, []))
+                return batch
+            for events, request in ((joined, b""), (own, job.id)):
+                for event in events:
+                    batch.records.append(seal(event, request, chain))
+                    chain = batch.records[-1].chain
+                    recorded.add(request)
+            batch.jobs.append((job, joined + own))
+        return batch
+
+    def accept(self, batch: Batch) -> Iterator[Job]:
+        """The batch is in the log."""
+        for job, events in batch.jobs:
+            for event in events or ():
+                self.views.apply(event)
+            self._conclude(job, self._recorded(job) if events is None else job.events)
+            yield job
+
+    def reject(self, batch: Batch, error: RecordarError) -> Iterator[Job]:
+        """The batch is not in the log. Reads go on, and so do retries of what is."""
+        for job, events in batch.jobs:
+            job.events, job.error = (), None
+            if events is None and self.log.find(job.id):
+                self._conclude(job, self._recorded(job))
+            elif isinstance(job.ask, Command):
+                job.error = error
+            yield job
+
+    def _decide(self, draft: Draft, job: Job) -> tuple[list[Event], list[Event]]:
+        """The session's start is apart from the request, so a refusal does not count as done."""
+        joined: list[Event] = []
+        job.events, job.error = (), None
+        own: list[Event] = []
+        try:
+            known = is_known(draft.state.presence, job.caller, self.broker)
+            if not known and not isinstance(job.ask, Leave):
+                joined = draft.run(Join(), job.caller, credential=job.credential)
+            if isinstance(job.ask, Command):
+                own += draft.run(job.ask, job.caller, job.id, job.credential)
+            if job.wants_notices:
+                own += draft.run(Deliver(), job.caller, job.id, job.credential)
+        except RecordarError as refusal:
+            job.error = refusal
+        job.events = own
+        return joined, own
+
+    def _recorded(self, job: Job) -> list[Event]:
+        try:
+            return [self.reader.event(seq) for seq in self.log.find(job.id) or ()]
+        except RecordarError as error:
+            job.error = error
+            return []
+
+    def _conclude(self, job: Job, events: Sequence[Event]) -> None:
+        job.events = events
+        if events and isinstance(events[-1].fact, NoticesDelivered):
+            job.events = events[:-1]
+            handed = self.views.state.inboxes.handed.get(job.caller.session)
+            if handed and handed.seq == events[-1].seq:
+                job.notices = handed.notices

@@ -1,0 +1,31 @@
+"""One request on its way through the broker."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from recordar_broker.protocol.base import Ask, Event
+from recordar_broker.protocol.errors import RecordarError
+from recordar_broker.protocol.wire import Caller, Notice, Progress, Response
+
+_WAITING = Progress("waiting", 0, 0)
+
+
+@dataclass(slots=True, eq=False)
+class Job:
+    ask: Ask[Any]
+    caller: Caller = field(default_factory=Caller)
+    id: bytes = b""
+    """Empty for what the broker asks of itself, which is never retried."""
+    wants_notices: bool = False
+    credential: str = ""
+    respond: Callable[[Response], None] = lambda _: None
+
+    events: Sequence[Event] = ()
+    """What the ask appended, now or when it was first sent."""
+    notices: tuple[Notice, ...] = ()
+    error: RecordarError | None = None
+    progress: Progress = _WAITING
+
+    def report(self, progress: Progress) -> None:
+        self.progress = progress

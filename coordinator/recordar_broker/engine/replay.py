@@ -1,0 +1,22 @@
+"""The one way to get views of any position: the nearest snapshot, then the log."""
+
+from recordar_broker.core.rules import Steps
+from recordar_broker.core.views import Views
+from recordar_broker.log.interface import Log
+from recordar_broker.protocol.errors import Unavailable
+from recordar_broker.protocol.events import FACTS, unpack
+from recordar_broker.protocol.wire import Progress
+
+_STRIDE = 50
+
+
+def replay(views: Views, log: Log, until: int) -> Steps[Views]:
+    """Move the views forward to `until`."""
+    start = views.seq
+    while views.seq < until:
+        for record in log.read(views.seq, min(_STRIDE, until - views.seq)):
+            if record.header.kind not in FACTS:
+                raise Unavailable(f"Event {record.seq} is from a newer Recordar. Upgrade this one.")
+            views.apply(unpack(record.packed()))
+        yield Progress("replaying", views.seq - start, until - start)
+    return views

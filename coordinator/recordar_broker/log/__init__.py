@@ -1,0 +1,1 @@
+"""The append-only log: its records, its interface, and LMDB behind it."""

@@ -1,0 +1,112 @@
+"""The stored form of an event.
+
+The header has no user text, and a chain of hashes covers the headers. The body is covered by its
+salted digest in the header. So erasing a body, with its salt, leaves the chain whole and nothing
+to guess the text from.
+"""
+
+import os
+from datetime import datetime
+from hashlib import blake2b
+
+import msgspec
+from msgspec import Raw, msgpack
+
+from recordar_broker.protocol.base import Event, Value
+from recordar_broker.protocol.errors import StoreDamaged
+from recordar_broker.protocol.wire import Packed, encode
+
+GENESIS = bytes(16)
+"""The chain before the first record."""
+
+
+class Header(Value, frozen=True):
+    seq: int
+    time: datetime
+    session: str
+    request: bytes
+    kind: str
+    digest: bytes
+
+
+class Body(Value, frozen=True, omit_defaults=True):
+    fact: Raw
+    agent: str = ""
+    branch: str = ""
+    credential: str = ""
+
+
+class Stored(Value, frozen=True):
+    """The bytes that were hashed are the bytes that are kept."""
+
+    header: bytes
+    chain: bytes
+    salt: bytes
+    body: bytes
+
+
+class Record(Value, frozen=True):
+    header: Header
+    stored: Stored
+
+    @property
+    def seq(self) -> int:
+        return self.header.seq
+
+    @property
+    def chain(self) -> bytes:
+        return self.stored.chain
+
+    @property
+    def is_erased(self) -> bool:
+        return not self.stored.body and not self.stored.salt
+
+    def follows(self, chain: bytes) -> bool:
+        return self.stored.chain == _hash(chain, self.stored.header)
+
+    def to_bytes(self) -> bytes:
+        return encode(self.stored)
+
+    def packed(self) -> Packed:
+        header = self.header
+        if self.is_erased:
+            return Packed(header.seq, header.time, header.kind, header.session)
+        body = _BODY.decode(self.stored.body)
+        author = header.session, body.agent, body.branch, body.credential
+        return Packed(header.seq, header.time, header.kind, *author, body.fact)
+
+
+_STORED = msgpack.Decoder(Stored)
+_HEADER = msgpack.Decoder(Header)
+_BODY = msgpack.Decoder(Body)
+
+
+def seal(event: Event, request: bytes, chain: bytes) -> Record:
+    """The record of an event that follows the record with this chain."""
+    body = encode(Body(Raw(encode(event.fact)), event.agent, event.branch, event.credential))
+    salt = os.urandom(16)
+    header = Header(event.seq, event.time, event.session, request, event.kind, _hash(salt, body))
+    header_bytes = encode(header)
+    return Record(header, Stored(header_bytes, _hash(chain, header_bytes), salt, body))
+
+
+def parse(data: bytes, seq: int, chain: bytes | None) -> Record:
+    """The record at `seq`, checked against its digest and, if given, the chain before it."""
+    try:
+        stored = _STORED.decode(data)
+        record = Record(_HEADER.decode(stored.header), stored)
+    except (msgspec.DecodeError, ValueError, RecursionError) as error:
+        raise damaged(f"event {seq} cannot be decoded") from error
+    if record.seq != seq or (chain is not None and not record.follows(chain)):
+        raise damaged(f"event {seq} does not follow the one before it")
+    if not record.is_erased and record.header.digest != _hash(stored.salt, stored.body):
+        raise damaged(f"event {seq} fails its checksum")
+    return record
+
+
+def damaged(cause: str) -> StoreDamaged:
+    return StoreDamaged(f"The store is damaged: {cause}. Run `recordar verify` for the way out.")
+
+
+def _hash(first: bytes, second: bytes) -> bytes:
+    return blake2b(first + second, digest_size=16).digest()
