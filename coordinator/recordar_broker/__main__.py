@@ -1,0 +1,40 @@
+"""`python -m recordar_broker MODE STORE`: how clients start the broker, which they cannot import.
+
+`launch` starts `background` and exits at once, so the broker is nobody's child and no host kills
+it with its own. Standard output stays open until a broker is ready, and carries the outcome.
+"""
+
+import os
+import subprocess
+import sys
+
+
+def launch(store: str) -> int:
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    subprocess.Popen(
+        [sys.executable, "-P", "-m", "recordar_broker", "background", store],
+        stdin=subprocess.DEVNULL,
+        stdout=sys.stdout,
+        stderr=sys.stdout,
+        cwd=os.path.abspath(os.sep),
+        env=environment,
+        start_new_session=True,
+        creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
+    )
+    return 0
+
+
+def main(arguments: list[str]) -> int:
+    match arguments:
+        case ["launch", store]:
+            return launch(store)
+        case ["background" | "serve" as mode, store, *options]:
+            from recordar_broker.server.startup import run
+
+            return run(store, foreground=mode == "serve", options=options)
+    print("Start the broker with `recordar serve`.", file=sys.stderr)
+    return 2
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,169 @@
+"""Takes each job to its reply: at once, after a commit, after a wait, or after long work."""
+
+import time
+from collections import Counter
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from types import GeneratorType
+from typing import TYPE_CHECKING, Any
+
+import anyio
+from anyio.abc import TaskGroup
+from msgspec import Raw
+
+from recordar_broker.core.rules import Later, Reading
+from recordar_broker.core.views import Views
+from recordar_broker.engine.catalog import ANSWERS
+from recordar_broker.engine.job import Job
+from recordar_broker.protocol.base import Query
+from recordar_broker.protocol.errors import InternalError, Leaving, RecordarError, Unavailable
+from recordar_broker.protocol.wire import Response, encode
+from recordar_broker.server.handlers import HANDLERS
+
+if TYPE_CHECKING:
+    from recordar_broker.server.broker import Broker
+
+_MOST_WAITING = 4096
+_MOST_WORKING = 64
+_KEEP_ALIVE_SECONDS = 0.5
+
+
+@dataclass(slots=True)
+class Waiting:
+    job: Job
+    later: Later
+    deadline: float
+
+
+class Dispatcher:
+    def __init__(self, broker: "Broker", tasks: TaskGroup) -> None:
+        self.counters = Counter[str]()
+        self.activity: dict[str, datetime] = {}
+        self.looking_back = anyio.Lock()
+        self._broker = broker
+        self._engine = broker.engine
+        self._tasks = tasks
+        self._waiting: dict[bytes, Waiting] = {}
+        self._working: dict[bytes, Job] = {}
+        self._kept_alive = time.monotonic()
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._working)
+
+    def submit(self, jobs: Sequence[Job]) -> None:
+        """Reads are answered first. Writes share one commit, and are answered after it."""
+        if not self._may_acknowledge(jobs):
+            return
+        now, writes = self._broker.clock(), []
+        for job in jobs:
+            if job.caller.session:
+                self.activity[job.caller.session] = now
+            if job.id in self._working:
+                self._working[job.id].respond = job.respond
+            elif self._engine.may_write(job):
+                writes.append(job)
+            else:
+                self._answer(job, now)
+        while writes:
+            self._commit(writes, now)
+            writes = self.woken()
+
+    def woken(self) -> list[Job]:
+        """The waiting jobs whose turn has come. Submit them again."""
+        state = self._engine.views.state
+        ready = [key for key, waiting in self._waiting.items() if waiting.later.ready(state)]
+        return [self._waiting.pop(key).job for key in ready]
+
+    def keep_alive(self) -> None:
+        """End the waits that are over, and tell the other clients that they are not forgotten."""
+        now = time.monotonic()
+        for key in [key for key, waiting in self._waiting.items() if waiting.deadline <= now]:
+            self._reply(self._waiting.pop(key).job, None)
+        if now - self._kept_alive >= _KEEP_ALIVE_SECONDS:
+            self._kept_alive = now
+            for job in (*self._working.values(), *(each.job for each in self._waiting.values())):
+                job.respond(Response(job.id, progress=job.progress))
+
+    def reading(self, job: Job, now: datetime, past: Views | None = None) -> Reading:
+        views, activity = (past, {}) if past else (self._engine.views, self.activity)
+        log = self._engine.reader
+        return Reading(views, now, job.caller, log, activity, job.events, job.notices)
+
+    def _commit(self, jobs: Sequence[Job], now: datetime) -> None:
+        head = self._engine.views.seq
+        written = self._engine.write(jobs, now)
+        if not self._may_acknowledge(jobs):
+            return
+        for job in written:
+            self._answer(job, now)
+        if self._engine.views.seq > head:
+            self.counters["commits"] += 1
+            self._broker.advanced()
+
+    def _may_acknowledge(self, jobs: Sequence[Job]) -> bool:
+        if self._broker.is_serving():
+            return True
+        for job in jobs:
+            self._fail(job, Leaving("The broker is stopping, or its store has moved."))
+        return False
+
+    def _answer(self, job: Job, now: datetime) -> None:
+        ask = job.ask
+        try:
+            if job.error:
+                raise job.error
+            if handle := HANDLERS.get(type(ask)):
+                return self._start(job, partial(handle, self._broker, ask, job))
+            if isinstance(ask, Query) and ask.as_of is not None:
+                return self._start(job, partial(self._look_back, job, ask))
+            reply = ANSWERS[type(ask)](self.reading(job, now), ask)
+            if isinstance(reply, GeneratorType):
+                return self._start(job, partial(self._broker.pacer.run, reply, job.report))
+            return self._hold(job, reply) if isinstance(reply, Later) else self._reply(job, reply)
+        except Exception as error:
+            return self._fail(job, error)
+
+    async def _look_back(self, job: Job, query: Query[Any]) -> Any:
+        moment, pacer = query.as_of or 0, self._broker.pacer
+        async with self.looking_back:
+            steps = self._broker.time_machine.views_at(self._engine.reader.position(moment))
+            views = await pacer.run(steps, job.report)
+            now = views.time if isinstance(moment, int) else moment
+            reply = ANSWERS[type(query)](self.reading(job, now, views), query)
+            return await pacer.run(reply) if isinstance(reply, GeneratorType) else reply
+
+    def _hold(self, job: Job, later: Later) -> None:
+        if len(self._waiting) >= _MOST_WAITING:
+            raise Unavailable("Too many requests are waiting in the broker. Try again shortly.")
+        self._waiting[job.id] = Waiting(job, later, time.monotonic() + later.seconds)
+
+    def _start(self, job: Job, work: Callable[[], Awaitable[Any]]) -> None:
+        async def run() -> None:
+            try:
+                self._reply(job, await work())
+            except Exception as error:
+                self._fail(job, error)
+            finally:
+                del self._working[job.id]
+
+        if job.id in self._working:
+            self._working[job.id].respond = job.respond
+        elif len(self._working) >= _MOST_WORKING and not job.events:
+            raise Unavailable("The broker has too much long work at once. Try again shortly.")
+        else:
+            self._working[job.id] = job
+            self._tasks.start_soon(run)
+
+    def _reply(self, job: Job, reply: object) -> None:
+        body, warning = Raw(encode(reply)), self._broker.warning
+        job.respond(Response(job.id, body, notices=job.notices, warning=warning))
+
+    def _fail(self, job: Job, error: Exception) -> None:
+        if not isinstance(error, RecordarError):
+            self._broker.logger.error("request failed", kind=type(job.ask).__name__, exc_info=error)
+            error = InternalError("The broker failed on this request. See broker.log.")
+        self.counters["refusals"] += 1
+        job.respond(Response(job.id, error=error.to_failure(), notices=job.notices))

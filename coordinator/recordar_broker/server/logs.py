@@ -1,0 +1,32 @@
+"""The broker's own log: JSON lines in a bounded file. Callers pass no keys and no note text."""
+
+import logging
+import sys
+from logging.handlers import RotatingFileHandler
+from pathlib import Path
+
+import structlog
+from structlog.typing import FilteringBoundLogger
+
+LOG_FILE = "broker.log"
+
+_FILE_BYTES = 1 << 20
+
+
+def open_logger(store: Path, *, to_stderr: bool) -> FilteringBoundLogger:
+    logging.raiseExceptions = False  # A full disk must not stop the broker from serving reads.
+    sink = logging.Logger("recordar")
+    sink.addHandler(RotatingFileHandler(store / LOG_FILE, "a", _FILE_BYTES, 1, "utf-8"))
+    if to_stderr:
+        sink.addHandler(logging.StreamHandler(sys.stderr))
+    logger: FilteringBoundLogger = structlog.wrap_logger(
+        sink,
+        processors=[
+            structlog.processors.add_log_level,
+            structlog.processors.TimeStamper(fmt="iso"),
+            structlog.processors.format_exc_info,
+            structlog.processors.JSONRenderer(),
+        ],
+        wrapper_class=structlog.make_filtering_bound_logger(logging.INFO),
+    ).bind()
+    return logger

@@ -1,0 +1,37 @@
+"""Long work shares the broker's one thread. A second thread would fight LMDB for the GIL."""
+
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+import anyio
+
+from recordar_broker.core.rules import Steps
+from recordar_broker.protocol.wire import Progress
+
+T = TypeVar("T")
+
+_SLICE_SECONDS = 0.001
+_COURTESY_SECONDS = 0.002
+_BUSY_SECONDS = 0.02
+
+
+class Pacer:
+    def __init__(self) -> None:
+        self.last_request = time.monotonic()
+
+    async def run(self, steps: Steps[T], report: Callable[[Progress], None] = lambda _: None) -> T:
+        """A slice at a time: flat out when no one else is asking, with pauses when they are."""
+        try:
+            while True:
+                slice_end = time.monotonic() + _SLICE_SECONDS
+                while (now := time.monotonic()) < slice_end:
+                    if progress := next(steps):
+                        report(progress)
+                is_busy = now - self.last_request < _BUSY_SECONDS
+                await anyio.sleep(_COURTESY_SECONDS if is_busy else 0)
+        except StopIteration as end:
+            result: T = end.value
+            return result
+        finally:
+            steps.close()

@@ -1,0 +1,43 @@
+"""Broadcasts. They are hints: a subscriber that misses one reads the log."""
+
+from collections.abc import Callable, Sequence
+
+from recordar_broker.log.reader import Reader
+from recordar_broker.protocol.wire import Broadcast, Pulse, encode
+from recordar_broker.server.sockets import Socket
+
+_MOST_EVENTS = 128
+_MOST_BYTES = 32 * 1024
+"""With the socket's backlog, this bounds what a stalled subscriber holds in the broker."""
+
+
+class Publisher:
+    def __init__(self, reader: Reader, head: int) -> None:
+        self.subscribers = 0
+        self._reader = reader
+        self._published = head
+        self._sockets: list[Socket] = []
+
+    async def serve(self, socket: Socket, greet: Callable[[], None]) -> None:
+        """Count subscribers. A new one gets a heartbeat at once, to learn what it has missed."""
+        self._sockets.append(socket)
+        while True:
+            await socket.readable()
+            flags = [frames[0].bytes for frames in socket.drain(64)]
+            self.subscribers += flags.count(b"\x01") - flags.count(b"\x00")
+            if b"\x01" in flags:
+                greet()
+
+    def advance(self, head: int) -> None:
+        after, self._published = self._published, head
+        if self.subscribers > 0 and head > after:
+            events = self._reader.read(after, head - after) if head - after <= _MOST_EVENTS else []
+            data = encode(Broadcast(head, tuple(events)))
+            self._send(data if len(data) <= _MOST_BYTES else encode(Broadcast(head)))
+
+    def heartbeat(self, sessions: Sequence[Pulse]) -> None:
+        self._send(encode(Broadcast(self._published, sessions=tuple(sessions))))
+
+    def _send(self, data: bytes) -> None:
+        for socket in self._sockets:
+            socket.send(data)

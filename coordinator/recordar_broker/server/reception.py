@@ -1,0 +1,99 @@
+"""From frames to jobs. Whatever arrives gets an answer, and the broker goes on."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+import msgspec
+import zmq
+from msgspec import msgpack
+
+from recordar_broker.engine.job import Job
+from recordar_broker.protocol import limits
+from recordar_broker.protocol.base import Ask, Value, kind_of
+from recordar_broker.protocol.errors import InvalidInput, Leaving, ProtocolError, RecordarError
+from recordar_broker.protocol.machine import Place
+from recordar_broker.protocol.wire import PROTOCOL_VERSION, Request, Response, encode
+from recordar_broker.server.sockets import Socket
+
+_BATCH = 64
+_UNREADABLE = (msgspec.DecodeError, RecursionError, ValueError, OverflowError)
+_REQUEST = msgpack.Decoder(Request)
+
+
+class Opening(Value, frozen=True):
+    """The part of a request that no protocol version will change."""
+
+    protocol: int = 0
+    id: bytes = b""
+
+
+class Reception:
+    """The reader of one request socket."""
+
+    def __init__(
+        self,
+        socket: Socket,
+        asks: Iterable[type[Ask[Any]]],
+        place: Place,
+        on_newer_client: Callable[[int], RecordarError],
+    ) -> None:
+        self.dropped_replies = 0
+        self._socket = socket
+        self._place = place
+        self._on_newer_client = on_newer_client
+        public = (ask for ask in asks if ask.__module__.startswith("recordar_broker.protocol."))
+        self._asks = {kind_of(ask): ask for ask in public}
+
+    async def next_jobs(self) -> list[Job]:
+        """What has arrived together. ZeroMQ takes from each peer in turn."""
+        await self._socket.readable()
+        jobs = []
+        for peer, *frames in self._socket.drain(_BATCH):
+            respond = partial(self._respond, peer.bytes)
+            try:
+                jobs.append(self.admit(frames, respond))
+            except RecordarError as error:
+                respond(Response(_opening(frames[0].bytes).id[:16], error=error.to_failure()))
+        return jobs
+
+    def admit(self, frames: list[zmq.Frame], respond: Callable[[Response], None]) -> Job:
+        if len(frames) != 1:
+            raise ProtocolError(f"A request is one frame, not {len(frames)}.")
+        request, ask = self.decode(frames[0].bytes)
+        if request.place not in (None, self._place):
+            raise Leaving(f"This broker serves {self._place.path}, which is another store.")
+        return Job(ask, request.caller, request.id, request.notices, respond=respond)
+
+    def decode(self, data: bytes) -> tuple[Request, Ask[Any]]:
+        if len(data) > limits.REQUEST_BYTES:
+            raise InvalidInput(f"The request is {len(data)} bytes; the limit is 1 MiB.", "request")
+        try:
+            request = _REQUEST.decode(data)
+        except _UNREADABLE as error:
+            self._check_version(_opening(data).protocol)
+            raise ProtocolError(f"The request cannot be read: {error}") from error
+        self._check_version(request.protocol)
+        if request.kind not in self._asks:
+            raise ProtocolError(
+                f"This broker knows no request {request.kind[:64]!r}. If Recordar was upgraded, "
+                "run `recordar stop`: the next request starts the new broker."
+            )
+        try:
+            return request, msgpack.decode(request.body, type=self._asks[request.kind])
+        except _UNREADABLE as error:
+            raise InvalidInput(f"{request.kind}: {error}") from error
+
+    def _check_version(self, protocol: int) -> None:
+        if protocol > PROTOCOL_VERSION:
+            raise self._on_newer_client(protocol)
+
+    def _respond(self, peer: bytes, response: Response) -> None:
+        self.dropped_replies += not self._socket.send(peer, encode(response))
+
+
+def _opening(data: bytes) -> Opening:
+    try:
+        return msgpack.decode(data, type=Opening)
+    except _UNREADABLE:
+        return Opening()

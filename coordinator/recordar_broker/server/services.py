@@ -1,0 +1,13 @@
+"""Every task that runs beside the requests."""
+
+from recordar_broker.server import liveness, upkeep
+from recordar_broker.server.broker import Service
+
+SERVICES: list[Service] = [
+    upkeep.stop_on_signal,
+    liveness.watch_sessions,
+    upkeep.tick,
+    upkeep.beat,
+    upkeep.take_snapshots,
+    upkeep.leave_when_idle,
+]

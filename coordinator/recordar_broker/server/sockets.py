@@ -1,0 +1,156 @@
+"""ZeroMQ sockets under anyio, and where the local ones are bound."""
+
+import os
+import stat
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import anyio
+import anyio.lowlevel
+import zmq
+
+from recordar_broker.protocol import limits
+from recordar_broker.protocol.errors import Unavailable
+from recordar_broker.protocol.machine import Place
+from recordar_broker.protocol.wire import Curve
+
+_EVENTS, _POLLIN, _NOBLOCK = int(zmq.EVENTS), int(zmq.POLLIN), int(zmq.NOBLOCK)
+_FAREWELL_MS = 200
+
+
+class Socket:
+    """For one reading task.
+
+    ZeroMQ's descriptor signals edges, and a send from another task can swallow one. So a send
+    looks for waiting input, and wakes the reader if there is some.
+    """
+
+    def __init__(self, context: zmq.Context[zmq.Socket[bytes]], kind: int, backlog: int) -> None:
+        self.raw = context.socket(kind)
+        self.raw.set(zmq.LINGER, _FAREWELL_MS)
+        self.raw.set(zmq.SNDHWM, backlog)
+        self.raw.set(zmq.RCVHWM, backlog)
+        self.raw.set(zmq.MAXMSGSIZE, 4 * limits.REQUEST_BYTES)  # Above it, ZeroMQ just hangs up.
+        self._descriptor = self.raw.fileno()
+        self._waiting: anyio.CancelScope | None = None
+
+    async def readable(self) -> None:
+        if self._has_input():
+            await anyio.lowlevel.checkpoint()
+        while not self._has_input():
+            try:
+                with anyio.CancelScope() as self._waiting:
+                    await anyio.wait_readable(self._descriptor)
+            finally:
+                self._waiting = None
+
+    def drain(self, most: int) -> Iterator[list[zmq.Frame]]:
+        for _ in range(most):
+            if not self._has_input():
+                return
+            yield self.raw.recv_multipart(_NOBLOCK, copy=False)
+
+    def send(self, *frames: bytes) -> bool:
+        """False when the peer has gone or does not read."""
+        try:
+            self.raw.send_multipart(frames, _NOBLOCK)
+        except zmq.ZMQError:
+            return False
+        finally:
+            if self._waiting and self._has_input():
+                self._waiting.cancel()
+        return True
+
+    def _has_input(self) -> bool:
+        return bool(int(self.raw.get(_EVENTS)) & _POLLIN)
+
+
+@dataclass
+class Door:
+    """A way in: a socket for requests and one for broadcasts."""
+
+    requests: Socket
+    broadcasts: Socket
+    curve: Curve | None = None
+
+    @property
+    def endpoints(self) -> tuple[str, str]:
+        return self.requests.raw.get_string(zmq.LAST_ENDPOINT), self.broadcasts.raw.get_string(
+            zmq.LAST_ENDPOINT
+        )
+
+
+@contextmanager
+def unbound_door(context: zmq.Context[zmq.Socket[bytes]]) -> Iterator[Door]:
+    """The backlogs bound what a client that floods, or does not read, can cost."""
+    door = Door(Socket(context, zmq.ROUTER, 32), Socket(context, zmq.XPUB, 256))
+    with door.requests.raw, door.broadcasts.raw:
+        door.requests.raw.set(zmq.ROUTER_MANDATORY, 1)
+        door.broadcasts.raw.set(zmq.XPUB_VERBOSER, 1)
+        yield door
+
+
+@contextmanager
+def local_door(place: Place) -> Iterator[Door]:
+    """Socket files where there are such, else loopback TCP with keys for this run only."""
+    with ExitStack() as stack:
+        context: zmq.Context[zmq.Socket[bytes]] = zmq.Context()
+        stack.callback(context.term)
+        door = stack.enter_context(unbound_door(context))
+        if zmq.has("ipc") and os.environ.get("RECORDAR_TRANSPORT") != "tcp":
+            _bind_files(door, place, stack)
+        else:
+            _bind_loopback(door, context, stack)
+        yield door
+
+
+def _bind_files(door: Door, place: Place, stack: ExitStack) -> None:
+    folder, name = _runtime_folder(), f"{zlib.crc32(place.path.encode()):08x}-{place.inode:x}"
+    for stale in folder.glob(f"{name}-*"):
+        stale.unlink(missing_ok=True)
+    for socket, suffix in ((door.requests, "req"), (door.broadcasts, "pub")):
+        path = folder / f"{name}-{os.getpid()}.{suffix}"
+        try:
+            socket.raw.bind(f"ipc://{path}")
+        except zmq.ZMQError as error:
+            raise Unavailable(
+                f"The broker may not listen on {path}: {error.strerror}. If a sandbox forbids "
+                "it, run `recordar serve` outside of the sandbox."
+            ) from error
+        stack.callback(path.unlink, missing_ok=True)
+
+
+def _runtime_folder() -> Path:
+    """Short, because a socket's path holds about 100 bytes, and ours alone."""
+    for parent in ("/tmp", tempfile.gettempdir()):
+        folder = Path(parent, f"recordar-{os.getuid()}")
+        try:
+            folder.mkdir(mode=0o700, exist_ok=True)
+            found = folder.lstat()
+        except OSError:
+            continue
+        is_private = found.st_uid == os.getuid() and not found.st_mode & 0o077
+        if stat.S_ISDIR(found.st_mode) and is_private and os.access(folder, os.W_OK):
+            return folder
+    raise Unavailable(f"{folder} is not a private, writable folder. Remove it, or set TMPDIR.")
+
+
+def _bind_loopback(door: Door, context: zmq.Context[zmq.Socket[bytes]], stack: ExitStack) -> None:
+    from zmq.auth.thread import ThreadAuthenticator
+
+    (server, server_secret), (client, client_secret) = zmq.curve_keypair(), zmq.curve_keypair()
+    authenticator = ThreadAuthenticator(context)
+    authenticator.start()
+    stack.callback(authenticator.stop)
+    authenticator.certs["recordar"] = {client: True}
+    for socket in (door.requests.raw, door.broadcasts.raw):
+        socket.set(zmq.CURVE_SERVER, 1)
+        socket.set(zmq.CURVE_SECRETKEY, server_secret)
+        socket.set(zmq.ZAP_DOMAIN, b"recordar")
+        socket.set(zmq.ZAP_ENFORCE_DOMAIN, 1)  # Else, with no authenticator, any key gets in.
+        socket.bind("tcp://127.0.0.1:*")
+    door.curve = Curve(server.decode(), client.decode(), client_secret.decode())
