@@ -1,0 +1,104 @@
+"""What all operations stand on: who is asking, and over which link."""
+
+import os
+from collections.abc import Callable
+from typing import TypeVar
+
+from recordar.sdk import inputs
+from recordar.sdk.link import Link
+from recordar.sdk.project import Project
+from recordar.sdk.steps import Steps
+from recordar_broker.protocol import limits
+from recordar_broker.protocol.base import Ask
+from recordar_broker.protocol.errors import InvalidInput, RecordarError
+from recordar_broker.protocol.machine import Process, printable
+from recordar_broker.protocol.wire import Caller, Notice, Progress, reply_decoder
+
+R = TypeVar("R")
+
+OnProgress = Callable[[Progress], None] | None
+
+
+class Client:
+    """With an `id` it is a session, and starts with its first request. Without, it only visits."""
+
+    def __init__(
+        self,
+        link: Link,
+        agent: str,
+        id: str = "",
+        *,
+        process: Process | None = None,
+        parent: str = "",
+        collect_notices: bool = False,
+    ) -> None:
+        self.link = link
+        self.agent = inputs.required("agent", inputs.name("agent", agent), "planner")
+        if len(self.agent) > limits.NAME_CHARACTERS:
+            raise InvalidInput.of("agent", "is over the limit of 256 characters", "planner")
+        self.id = id
+        self.process = process
+        self.parent = parent
+        self.collect_notices = collect_notices
+        """Have pending notices ride on every reply, for `take_notices`."""
+        self.warning = ""
+        """What the broker last said was wrong with it, if anything."""
+        self._collected: list[Notice] = []
+
+    @property
+    def is_async(self) -> bool:
+        return False
+
+    @property
+    def project(self) -> Project:
+        return self.link.project
+
+    def take_notices(self) -> list[Notice]:
+        """The notices that have come with replies since the last call."""
+        taken, self._collected = self._collected, []
+        return taken
+
+    def ask(
+        self,
+        ask: Ask[R],
+        *,
+        notices: bool = False,
+        request_id: bytes | None = None,
+        progress: OnProgress = None,
+        autostart: bool = True,
+    ) -> Steps[R]:
+        response = yield from self.link.exchange(
+            ask,
+            self._caller,
+            request_id=request_id,
+            notices=notices or self.collect_notices,
+            progress=progress,
+            autostart=autostart,
+        )
+        self._collected += response.notices
+        self.warning = response.warning
+        if response.error:
+            raise RecordarError.from_failure(response.error)
+        reply: R = reply_decoder(type(ask)).decode(response.body)
+        return reply
+
+    def _caller(self) -> Caller:
+        project = self.project
+        return Caller(
+            self.id,
+            self.agent,
+            project.branch(),
+            project.worktree,
+            printable(project.root),
+            self.process,
+            self.parent,
+        )
+
+
+def session_id(conversation: str | None = None) -> str:
+    """The same for the same conversation, whichever process asks. Random without one."""
+    if conversation is None:
+        return os.urandom(6).hex()
+    from _blake2 import blake2b  # `hashlib` loads OpenSSL, which a hook has no time for.
+
+    return blake2b(conversation.encode(errors="replace"), digest_size=6).hexdigest()

@@ -1,0 +1,171 @@
+"""Saving, forgetting and reading entries."""
+
+from collections.abc import Iterable
+from datetime import date, datetime
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from recordar.sdk import inputs
+from recordar.sdk.client import Client
+from recordar.sdk.paths import file_hash, locate
+from recordar.sdk.project import Project
+from recordar.sdk.steps import Steps, operation
+from recordar_broker.protocol.base import Done
+from recordar_broker.protocol.errors import HashNeeded
+from recordar_broker.protocol.memory import (
+    Category,
+    EntryView,
+    Forget,
+    Importance,
+    ListEntries,
+    Origin,
+    Remember,
+    Restore,
+    Saved,
+    Show,
+    Statistics,
+    Stats,
+    Supersede,
+    Unsettable,
+    without_line,
+)
+
+if TYPE_CHECKING:
+    from recordar.sdk.dependencies import Dependencies
+
+
+class MemoryOperations(Client):
+    @operation
+    def remember(
+        self,
+        key: str,
+        content: str | None,
+        *,
+        category: str | None = None,
+        tags: inputs.Names = None,
+        links: inputs.Names = None,
+        file: str | None = None,
+        path_scope: str | None = None,
+        ttl: inputs.Duration | date = None,
+        importance: str | None = None,
+        origin: str | None = None,
+        pin: inputs.Flag = None,
+        unset: inputs.Names = None,
+        if_version: inputs.Number = None,
+    ) -> Steps[Saved]:
+        """Save under a key, merging with what is there.
+
+        Tags and links are united, other given fields replace the old ones, and `unset` names
+        fields to empty first. With None for `content`, only the other fields of an existing
+        entry change.
+        """
+        key, expiry = inputs.key(key), inputs.expiry("ttl", ttl)
+        if content is not None:
+            content = inputs.required("content", inputs.text("content", content), '"Use Postgres"')
+        file = self._path("file", file)
+        save = Remember(
+            key,
+            content,
+            category=inputs.choice("category", category, Category),
+            tags=inputs.names("tags", tags),
+            links=inputs.names("links", links),
+            file=file,
+            path_scope=self._path("path_scope", path_scope),
+            ttl=expiry if isinstance(expiry, datetime) else None,
+            ttl_seconds=None if isinstance(expiry, datetime) else expiry,
+            importance=inputs.choice("importance", importance, Importance),
+            origin=inputs.choice("origin", origin, Origin),
+            pin=inputs.flag("pin", pin),
+            unset=tuple(
+                inputs.choice("unset", f, Unsettable) for f in inputs.names("unset", unset)
+            ),
+            if_version=inputs.integer("if_version", if_version),
+            dependencies=_dependencies(self.project.root).mentioned_in(key, content or ""),
+        )
+        paths = [without_line(file)] if file else []
+        while True:
+            hashes = tuple((path, file_hash(self.project, path)) for path in paths)
+            try:
+                return (yield from self.ask(replace(save, file_hashes=hashes)))
+            except HashNeeded as needed:
+                paths.append(needed.subject)
+
+    @operation
+    def forget(self, key: str) -> Steps[Done]:
+        """Hide an entry from recall. It stays in history, and `restore` brings it back."""
+        return (yield from self.ask(Forget(inputs.key(key))))
+
+    @operation
+    def restore(self, key: str) -> Steps[Done]:
+        """Make a forgotten, superseded or expired entry active again."""
+        return (yield from self.ask(Restore(inputs.key(key))))
+
+    @operation
+    def supersede(self, key: str, new_key: str | None = None) -> Steps[Done]:
+        """Hide an entry as outdated, and point from it to the one that replaces it."""
+        return (yield from self.ask(Supersede(inputs.key(key), inputs.name("new_key", new_key))))
+
+    @operation
+    def show(self, key: str, *, as_of: inputs.When = None) -> Steps[EntryView]:
+        """One entry, whatever its status."""
+        query = Show(inputs.key(key), as_of=inputs.moment("as_of", as_of))
+        entry = yield from self.ask(query)
+        return entry if query.as_of is not None else mark_stale(self.project, [entry])[0]
+
+    @operation
+    def entries(
+        self,
+        *,
+        all: inputs.Flag = False,
+        category: str | None = None,
+        tags: inputs.Names = None,
+        as_of: inputs.When = None,
+    ) -> Steps[tuple[EntryView, ...]]:
+        """The active entries, or `all` of them, in the order of their keys."""
+        query = ListEntries(
+            all=bool(inputs.flag("all", all)),
+            category=inputs.choice("category", category, Category),
+            tags=inputs.names("tags", tags),
+            as_of=inputs.moment("as_of", as_of),
+        )
+        page = yield from self.ask(query)
+        found = list(page.entries)
+        while page.more:
+            limit = max(query.limit, page.total // 20)  # Each page is a walk over all entries.
+            page = yield from self.ask(replace(query, after=found[-1].key, limit=limit))
+            found += page.entries
+        return tuple(found) if query.as_of is not None else mark_stale(self.project, found)
+
+    @operation
+    def stats(self, *, as_of: inputs.When = None) -> Steps[Statistics]:
+        return (yield from self.ask(Stats(as_of=inputs.moment("as_of", as_of))))
+
+    def _path(self, field: str, value: object) -> str | None:
+        written = (inputs.text(field, value) or "").strip()
+        if not written:
+            return None
+        path = without_line(written)
+        return locate(self.project, path, field).path + written[len(path) :]
+
+
+def mark_stale(project: Project, entries: Iterable[EntryView]) -> tuple[EntryView, ...]:
+    """Compare each entry's file with the one in this client's worktree."""
+    entries = tuple(entries)
+    if all(entry.file_hash is None for entry in entries):
+        return entries
+    present = cache(lambda path: file_hash(project, path))
+    return tuple(
+        replace(entry, stale=True)
+        if entry.path and entry.file_hash not in (None, present(entry.path))
+        else entry
+        for entry in entries
+    )
+
+
+@lru_cache(maxsize=64)
+def _dependencies(root: str) -> "Dependencies":
+    from recordar.sdk.dependencies import Dependencies
+
+    return Dependencies(root)

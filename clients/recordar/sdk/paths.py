@@ -1,0 +1,71 @@
+"""From a path as somebody wrote it to a path in a worktree."""
+
+import os
+import re
+import stat
+
+from recordar.sdk.project import Project, worktree_id
+from recordar_broker.protocol.errors import InvalidInput
+from recordar_broker.protocol.machine import printable
+from recordar_broker.protocol.presence import File
+
+_EXAMPLE = "src/db/schema.py"
+_DRIVE = re.compile(r"[A-Za-z]:/")
+_HASHED_BYTES = 16 << 20
+
+
+def locate(project: Project, path: str, field: str = "paths") -> File:
+    """The worktree whose root is the longest prefix of the path, and the rest, with `/`.
+
+    The root itself is `**`. Symbolic links are followed only to get into the repository.
+    """
+    written = path.replace("\\", "/")
+    if "\0" not in written and (os.name == "nt" or not _DRIVE.match(written)):
+        absolute = _absolute(project, written)
+        found = _within(project, absolute) or _within(project, os.path.realpath(absolute))
+        if found:
+            return found
+    cause = f"{path[:200]!r} is outside the repository {project.root}"
+    raise InvalidInput.of(field, printable(cause), _EXAMPLE)
+
+
+def file_hash(project: Project, path: str) -> str:
+    """Of a file in the client's own worktree. Empty when it is not there.
+
+    Line ends do not count, because checkouts of one commit may differ in them.
+    """
+    from hashlib import blake2b
+
+    full = os.path.join(project.root, path)
+    try:
+        found = os.stat(full)
+        if not stat.S_ISREG(found.st_mode):
+            return "folder"
+        with open(full, "rb") as file:
+            data = file.read(_HASHED_BYTES).replace(b"\r\n", b"\n")
+    except (OSError, ValueError):
+        return ""
+    rest = str(max(found.st_size - _HASHED_BYTES, 0)).encode()
+    return blake2b(data + rest, digest_size=8).hexdigest()
+
+
+def _absolute(project: Project, path: str) -> str:
+    """A relative path is from where the client stands, unless it only makes sense from the root."""
+    if path.startswith("~/"):
+        path = os.path.expanduser(path)
+    base = project.folder
+    if base != project.root:
+        first = path.partition("/")[0]
+        here, at_root = (os.path.lexists(os.path.join(at, first)) for at in (base, project.root))
+        if at_root and not here:
+            base = project.root
+    return os.path.normpath(os.path.join(base, path))
+
+
+def _within(project: Project, absolute: str) -> File | None:
+    for root in project.worktrees():
+        prefix = root.rstrip(os.sep) + os.sep
+        if os.path.normcase(absolute + os.sep).startswith(os.path.normcase(prefix)):
+            relative = absolute[len(prefix) :].replace(os.sep, "/")
+            return File(worktree_id(root), printable(relative) or "**")
+    return None

@@ -1,0 +1,185 @@
+"""Which checkout a client works in, and where its store is.
+
+This reads git's files instead of running git, which would cost a hook most of its time.
+"""
+
+import os
+import zlib
+
+from recordar_broker.protocol.errors import NoProject, Unavailable
+from recordar_broker.protocol.machine import machine, printable
+from recordar_broker.protocol.wire import IDENTITY_FILE
+
+StrPath = str | os.PathLike[str]
+
+LOOSE_STORE = ".recordar"
+
+
+class Project:
+    """`folder` is where the client stands, `root` the top of its worktree."""
+
+    def __init__(self, folder: StrPath | None = None, store: StrPath | None = None) -> None:
+        store = store or os.environ.get("RECORDAR_STORE")
+        self.folder = _existing_folder(folder)
+        self.root, self.git_dir = _find_root(self.folder)
+        self.common_dir = self.git_dir and _common_dir(self.git_dir)
+        self.worktree = worktree_id(self.root)
+        self._is_default_store = not store
+        self._worktrees: tuple[int, list[str]] = (-1, [])
+        if store:
+            self.store = os.path.realpath(os.path.expanduser(store))
+        elif os.fspath(folder or ".") == "." and _is_no_project(self.folder):
+            raise NoProject(
+                f"{self.folder} is not a project. Run this inside one, or name one with "
+                "--project DIR (or a store with --store or RECORDAR_STORE)."
+            )
+        elif self.common_dir:
+            self.store = os.path.join(self.common_dir, "recordar")
+        else:
+            self.store = os.path.join(self.root, LOOSE_STORE)
+
+    def branch(self) -> str:
+        return branch_of(self.git_dir) if self.git_dir else ""
+
+    def worktrees(self) -> list[str]:
+        """The roots of all of the repository's checkouts, longest first."""
+        if not self.common_dir:
+            return [self.root]
+        registry = os.path.join(self.common_dir, "worktrees")
+        try:
+            changed = os.stat(registry).st_mtime_ns
+        except OSError:
+            changed = 0
+        if changed != self._worktrees[0]:
+            roots = {self.root, *_linked_roots(registry), *filter(None, [self._main_root()])}
+            self._worktrees = changed, sorted(roots, key=len, reverse=True)
+        return self._worktrees[1]
+
+    def has_store(self) -> bool:
+        self._adopt_loose_store()
+        return os.path.isdir(self.store)
+
+    def create_store(self) -> None:
+        """Only the folder. The broker fills it."""
+        if self.has_store():
+            return
+        try:
+            if not self._is_default_store:
+                os.makedirs(os.path.dirname(self.store), exist_ok=True)
+            os.mkdir(self.store, 0o700)
+            with open(os.path.join(self.store, ".gitignore"), "w") as file:
+                file.write("*\n")
+        except FileExistsError:
+            if not os.path.isdir(self.store):
+                raise Unavailable(f"The store {self.store} is not a folder.") from None
+        except OSError as error:
+            raise Unavailable(
+                f"Cannot create the store {self.store}: {error.strerror}. If its folder is "
+                "read-only, make it writable, or name another with --store or RECORDAR_STORE."
+            ) from error
+
+    def _main_root(self) -> str | None:
+        parent, name = os.path.split(self.common_dir or "")
+        return parent if name == ".git" else None
+
+    def _adopt_loose_store(self) -> None:
+        """After a `git init`. A broker that still serves it sees the move, and makes way."""
+        if self._is_default_store and self.common_dir and not os.path.isdir(self.store):
+            loose = os.path.join(self._main_root() or self.root, LOOSE_STORE)
+            if os.path.exists(os.path.join(loose, IDENTITY_FILE)) and not os.path.islink(loose):
+                try:
+                    os.rename(loose, self.store)
+                except OSError:
+                    if not os.path.isdir(self.store):  # Else another client was quicker.
+                        self.store = loose
+
+
+def worktree_id(root: str) -> str:
+    return f"{machine()}{zlib.crc32(os.fsencode(root)):08x}"
+
+
+def branch_of(git_dir: str) -> str:
+    """The whole name; during a rebase, the branch being rebased; else the short commit."""
+    head = _first_line(git_dir, "HEAD")
+    if head == "ref: refs/heads/.invalid":  # References are in a reftable, which only git reads.
+        head = _head_by_git(git_dir)
+    if not head.startswith("ref: "):
+        names = (_first_line(git_dir, way, "head-name") for way in ("rebase-merge", "rebase-apply"))
+        head = next((name for name in names if name.startswith("refs/")), head[:7])
+    return printable(head.removeprefix("ref: ").removeprefix("refs/heads/"))[:256]
+
+
+def _head_by_git(git_dir: str) -> str:
+    import subprocess
+
+    command = ["git", f"--git-dir={git_dir}", "rev-parse", "--short", "HEAD"]
+    named = ["git", f"--git-dir={git_dir}", "symbolic-ref", "-q", "HEAD"]
+    reference = os.fsdecode(subprocess.run(named, capture_output=True).stdout).strip()
+    if reference:
+        return f"ref: {reference}"
+    return os.fsdecode(subprocess.run(command, capture_output=True).stdout).strip()
+
+
+def _existing_folder(folder: StrPath | None) -> str:
+    try:
+        path = os.path.realpath(os.path.expanduser(folder or "."))
+    except FileNotFoundError:
+        raise NoProject("The working folder no longer exists. Change to the project.") from None
+    if not os.path.isdir(path):
+        raise NoProject(f"The project {path} is not a folder. Example: --project ~/code/shop")
+    return path
+
+
+def _is_no_project(folder: str) -> bool:
+    return folder in (os.path.dirname(folder), os.path.realpath(os.path.expanduser("~")))
+
+
+def _find_root(folder: str) -> tuple[str, str | None]:
+    """The nearest checkout and its git folder; else the nearest loose store, or the folder."""
+    loose, candidate = None, folder
+    while True:
+        if git_dir := _git_dir(candidate):
+            return candidate, git_dir
+        has_store = os.path.isdir(os.path.join(candidate, LOOSE_STORE))
+        if loose is None and has_store and not _is_no_project(candidate):
+            loose = candidate
+        if candidate == os.path.dirname(candidate):
+            return loose or folder, None
+        candidate = os.path.dirname(candidate)
+
+
+def _git_dir(root: str) -> str | None:
+    path = os.path.join(root, ".git")
+    if (pointer := _first_line(path)).startswith("gitdir: "):
+        path = os.path.join(root, pointer.removeprefix("gitdir: "))
+        if not os.path.isdir(path):
+            raise NoProject(
+                f"The worktree {root} points at {path}, which is gone. If the repository has "
+                "moved, run `git worktree repair` there."
+            )
+    return os.path.realpath(path) if os.path.exists(os.path.join(path, "HEAD")) else None
+
+
+def _common_dir(git_dir: str) -> str:
+    return os.path.realpath(os.path.join(git_dir, _first_line(git_dir, "commondir")))
+
+
+def _linked_roots(registry: str) -> list[str]:
+    names = os.listdir(registry) if os.path.isdir(registry) else []
+    pointers = {name: _first_line(registry, name, "gitdir") for name in names}
+    return [
+        os.path.dirname(os.path.realpath(os.path.join(registry, name, pointer)))
+        for name, pointer in pointers.items()
+        if pointer
+    ]
+
+
+def _first_line(*parts: str) -> str:
+    try:
+        descriptor = os.open(os.sep.join(parts), os.O_RDONLY)
+        try:
+            return os.fsdecode(os.read(descriptor, 4096)).partition("\n")[0].strip()
+        finally:
+            os.close(descriptor)
+    except OSError:
+        return ""

@@ -1,0 +1,100 @@
+"""The two kinds of session, and the way to get one."""
+
+from contextlib import suppress
+from typing import Literal, Self, TypeVar
+
+from recordar.sdk.client import session_id
+from recordar.sdk.control import ControlOperations
+from recordar.sdk.history import HistoryOperations
+from recordar.sdk.link import Link
+from recordar.sdk.project import StrPath
+from recordar.sdk.recall import RecallOperations
+from recordar.sdk.steps import Steps, operation, run
+from recordar.sdk.streams import Held
+from recordar.sdk.subscription import SubscriptionOperations
+from recordar.sdk.swarm import SwarmOperations
+from recordar_broker.protocol.errors import NoProject, Unavailable
+from recordar_broker.protocol.machine import own_process
+from recordar_broker.protocol.presence import Join, Leave
+
+
+class Operations(
+    RecallOperations,
+    SwarmOperations,
+    HistoryOperations,
+    SubscriptionOperations,
+    ControlOperations,
+):
+    """All that a session can do."""
+
+    @operation
+    def close(self) -> Steps[None]:
+        """Leave. The session ends, and its claims with it, unless another process shares it."""
+        if self.id:
+            with suppress(Unavailable, NoProject):  # Then it ends with this process.
+                yield from self.ask(Leave(), autostart=self.project.has_store())
+        self.link.close()
+
+
+class Session(Operations):
+    """A blocking session. Threads may share it."""
+
+    @property
+    def is_async(self) -> Literal[False]:
+        return False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class AsyncSession(Operations):
+    """The same under anyio, on asyncio or trio. Tasks may share it."""
+
+    @property
+    def is_async(self) -> Literal[True]:
+        return True
+
+
+S = TypeVar("S", bound=Operations)
+
+
+def connect(
+    project: StrPath | None = None,
+    *,
+    agent: str = "sdk",
+    store: StrPath | None = None,
+    conversation: str | None = None,
+    join: bool = True,
+    timeout: float = 30.0,
+) -> Session:
+    """Join the agents at work in a project, starting its broker if need be.
+
+    Processes that give the same `conversation` are one session. Without `join`, the client reads
+    and saves without appearing as a session, as the CLI does.
+    """
+    return run(_open(Session, Link(project, store, timeout=timeout), agent, conversation, join))
+
+
+def aconnect(
+    project: StrPath | None = None,
+    *,
+    agent: str = "sdk",
+    store: StrPath | None = None,
+    conversation: str | None = None,
+    join: bool = True,
+    timeout: float = 30.0,
+) -> Held[AsyncSession]:
+    """`connect` for `async with`, or for `await` and a later `close`."""
+    opening = _open(AsyncSession, Link(project, store, timeout=timeout), agent, conversation, join)
+    return Held(opening, Operations.close.steps)
+
+
+def _open(kind: type[S], link: Link, agent: str, conversation: str | None, join: bool) -> Steps[S]:
+    if not join:
+        return kind(link, agent)
+    session = kind(link, agent, session_id(conversation), process=own_process())
+    yield from session.ask(Join())
+    return session

@@ -1,0 +1,163 @@
+"""Operations as generators that yield what they wait for, and the two ways to run them.
+
+`run` blocks and `arun` awaits. Nothing else in the SDK knows the difference.
+"""
+
+import time
+from collections.abc import Awaitable, Callable, Generator
+from functools import update_wrapper
+from types import MethodType
+from typing import Any, Concatenate, Generic, Literal, ParamSpec, Protocol, Self, TypeVar, overload
+
+import zmq
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_EVENTS, _POLLIN = int(zmq.EVENTS), int(zmq.POLLIN)
+
+
+class Wait:
+    """Something to wait for. The generator is sent its result, or thrown its error."""
+
+    __slots__ = ()
+
+    def block(self) -> Any:
+        raise NotImplementedError
+
+    async def suspend(self) -> Any:
+        raise NotImplementedError
+
+
+Steps = Generator[Wait, Any, T]
+
+
+class Readable(Wait):
+    """Whether a message arrived in time. One task at a time uses a socket."""
+
+    __slots__ = ("_seconds", "_socket")
+
+    def __init__(self, socket: zmq.Socket[bytes], seconds: float) -> None:
+        self._socket, self._seconds = socket, max(seconds, 0)
+
+    def block(self) -> bool:
+        return bool(zmq.zmq_poll([(self._socket, _POLLIN)], int(self._seconds * 1000 + 0.999)))
+
+    async def suspend(self) -> bool:
+        import anyio.lowlevel
+
+        if self._has_input():
+            await anyio.lowlevel.checkpoint()
+        with anyio.move_on_after(self._seconds):
+            while not self._has_input():
+                await anyio.wait_readable(self._socket.fileno())
+        return self._has_input()
+
+    def _has_input(self) -> bool:
+        return bool(int(self._socket.get(_EVENTS)) & _POLLIN)
+
+
+class Slow(Wait):
+    """A blocking call, which anyio hands to a thread."""
+
+    __slots__ = ("block",)
+
+    def __init__(self, call: Callable[[], Any]) -> None:
+        self.block = call  # type: ignore[method-assign]
+
+    async def suspend(self) -> Any:
+        import anyio.to_thread
+
+        return await anyio.to_thread.run_sync(self.block, abandon_on_cancel=True)
+
+
+class Pause(Wait):
+    __slots__ = ("_seconds",)
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = max(seconds, 0)
+
+    def block(self) -> None:
+        time.sleep(self._seconds)
+
+    async def suspend(self) -> None:
+        import anyio
+
+        await anyio.sleep(self._seconds)
+
+
+def run(steps: Steps[T]) -> T:
+    try:
+        wait = next(steps)
+        while True:
+            try:
+                outcome = wait.block()
+            except BaseException as error:
+                wait = steps.throw(error)
+            else:
+                wait = steps.send(outcome)
+    except StopIteration as end:
+        result: T = end.value
+        return result
+
+
+async def arun(steps: Steps[T]) -> T:
+    """After a cancellation, the steps get a moment to clean up."""
+    import anyio
+
+    grace: float | None = None
+    try:
+        wait = next(steps)
+        while True:
+            try:
+                if grace is None:
+                    outcome = await wait.suspend()
+                else:
+                    with anyio.fail_after(grace - anyio.current_time(), shield=True):
+                        outcome = await wait.suspend()
+            except BaseException as error:
+                if not isinstance(error, Exception):
+                    grace = anyio.current_time() + 2
+                wait = steps.throw(error)
+            else:
+                wait = steps.send(outcome)
+    except StopIteration as end:
+        result: T = end.value
+        return result
+
+
+class Blocks(Protocol):
+    @property
+    def is_async(self) -> Literal[False]: ...
+
+
+class Awaits(Protocol):
+    @property
+    def is_async(self) -> Literal[True]: ...
+
+
+class operation(Generic[P, T]):
+    """Makes a generator a method: plain on a blocking session, a coroutine on an async one.
+
+    Another operation builds on it with `yield from Class.name.steps(self, ...)`.
+    """
+
+    def __init__(self, steps: Callable[Concatenate[Any, P], Steps[T]]) -> None:
+        def blocking(owner: Any, /, *args: P.args, **kwargs: P.kwargs) -> T:
+            return run(steps(owner, *args, **kwargs))
+
+        async def awaiting(owner: Any, /, *args: P.args, **kwargs: P.kwargs) -> T:
+            return await arun(steps(owner, *args, **kwargs))
+
+        self.steps = steps
+        self.__doc__ = steps.__doc__
+        self._forms = update_wrapper(blocking, steps), update_wrapper(awaiting, steps)
+
+    @overload
+    def __get__(self, owner: None, _: type) -> Self: ...
+    @overload
+    def __get__(self, owner: Blocks, _: type) -> Callable[P, T]: ...
+    @overload
+    def __get__(self, owner: Awaits, _: type) -> Callable[P, Awaitable[T]]: ...
+    def __get__(self, owner: Any, _: type) -> Any:
+        return self if owner is None else MethodType(self._forms[owner.is_async], owner)

@@ -1,0 +1,116 @@
+"""Results that come one by one, and things that are held for a while, in both styles."""
+
+from collections.abc import Awaitable, Callable, Generator
+from typing import Any, Generic, Self, TypeVar
+
+from recordar.sdk.steps import Steps, Wait, arun, run
+
+T = TypeVar("T")
+
+Items = Generator[Wait | T, Any, None]
+"""Steps that also yield items."""
+
+_END: Any = object()
+
+
+class Stream(Generic[T]):
+    """Iterate with `for` on a blocking session, and with `async for` on an async one.
+
+    `opening` fixes where the stream starts. A blocking session runs it at once, an async one at
+    `async with` or at the first item.
+    """
+
+    def __init__(self, opening: Steps[Items[T]], *, is_async: bool) -> None:
+        self._opening = opening
+        self._items: Items[T] | None = None if is_async else run(opening)
+
+    def close(self) -> None:
+        if self._items is not None:
+            self._items.close()
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> T:
+        item = run(self._next())
+        if item is _END:
+            raise StopIteration
+        return item
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> T:
+        item = await arun(self._next())
+        if item is _END:
+            raise StopAsyncIteration
+        return item
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> Self:
+        await arun(self._open())
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self.close()
+
+    def _open(self) -> Steps[Items[T]]:
+        if self._items is None:
+            self._items = yield from self._opening
+        return self._items
+
+    def _next(self) -> Steps[T]:
+        """A wait that is cancelled is sent None, like one that timed out, when next resumed."""
+        items = yield from self._open()
+        try:
+            step = next(items)
+            while isinstance(step, Wait):
+                try:
+                    outcome = yield step
+                except Exception as error:
+                    step = items.throw(error)
+                else:
+                    step = items.send(outcome)
+        except StopIteration:
+            step = _END
+        return step
+
+
+def at_once(value: T) -> Steps[T]:
+    """Steps with nothing to wait for."""
+    return value
+    yield
+
+
+class Held(Generic[T]):
+    """Something taken on entering a `with` or `async with` block, and given back on leaving it."""
+
+    def __init__(self, take: Steps[T], give_back: Callable[[T], Steps[object]]) -> None:
+        self._take, self._give_back = take, give_back
+
+    def __enter__(self) -> T:
+        self._value = run(self._take)
+        return self._value
+
+    def __exit__(self, *_: object) -> None:
+        run(self._give_back(self._value))
+
+    def __await__(self) -> Generator[Any, None, T]:
+        """Take it and keep it. Giving it back is then up to the caller."""
+        taking: Awaitable[T] = self.__aenter__()
+        return taking.__await__()
+
+    async def __aenter__(self) -> T:
+        self._value = await arun(self._take)
+        return self._value
+
+    async def __aexit__(self, *_: object) -> None:
+        import anyio
+
+        with anyio.CancelScope(shield=True):
+            await arun(self._give_back(self._value))

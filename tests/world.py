@@ -1,0 +1,83 @@
+"""The real engine on a real log, with no sockets and with a clock that the test moves."""
+
+from datetime import UTC, datetime, timedelta
+from types import GeneratorType
+
+from msgspec import msgpack
+
+from recordar.sdk.link import new_request_id
+from recordar_broker.core.domain import Tick
+from recordar_broker.core.rules import Reading, finish
+from recordar_broker.core.views import Views
+from recordar_broker.engine.catalog import ANSWERS
+from recordar_broker.engine.engine import Engine
+from recordar_broker.engine.job import Job
+from recordar_broker.engine.replay import replay
+from recordar_broker.log.lmdb_log import LmdbLog
+from recordar_broker.protocol.messages import AwaitNotices
+from recordar_broker.protocol.wire import Caller, encode
+
+START = datetime(2030, 1, 1, tzinfo=UTC)
+PERSON = Caller(agent="cli")
+
+
+def agent(name, branch="main", **fields):
+    """A caller with a session and, unless told otherwise, a worktree for each branch."""
+    fields = {"worktree": f"tree-{branch}", "root": f"/code/{branch}", **fields}
+    return Caller(name.encode().hex()[:12].ljust(12, "0"), name, branch, **fields)
+
+
+def _raise(bug):
+    raise bug
+
+
+class World:
+    def __init__(self, folder):
+        self.now = START
+        self.log = LmdbLog(folder / "world.mdb")
+        self.engine = Engine(self.log, Views(), "broker", _raise)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, failure, *_):
+        """Whatever a test did, a replay of its log must give the state that it ended with."""
+        try:
+            if failure is None:
+                assert finish(replay(Views(), self.log, self.log.head)).state == self.state
+        finally:
+            self.log.close()
+
+    @property
+    def state(self):
+        return self.engine.views.state
+
+    def ask(self, ask, by=PERSON, *, request=None):
+        """The reply, or the refusal raised."""
+        return self.answer(self.write(self.job(ask, by, request=request))[0])
+
+    def job(self, ask, by=PERSON, *, request=None, notices=False):
+        ask = msgpack.decode(encode(ask), type=type(ask))
+        return Job(ask, by, request or new_request_id(), notices)
+
+    def write(self, *jobs):
+        """One commit for all of the jobs."""
+        return list(self.engine.write(jobs, self.now))
+
+    def answer(self, job):
+        if job.error:
+            raise job.error
+        engine = self.engine
+        reading = Reading(engine.views, self.now, job.caller, engine.reader, {}, job.events)
+        reply = ANSWERS[type(job.ask)](reading, job.ask)
+        return finish(reply) if isinstance(reply, GeneratorType) else reply
+
+    def notices(self, by):
+        return list(self.write(self.job(AwaitNotices(), by, notices=True))[0].notices)
+
+    def wait(self, **length):
+        self.now += timedelta(**length)
+        self.write(Job(Tick()))
+
+    def kinds(self, after=0):
+        return [event.kind for event in self.engine.reader.read(after, self.log.head)]
