@@ -94,12 +94,15 @@ class Engine:
             yield job
 
     def reject(self, batch: Batch, error: RecordarError) -> Iterator[Job]:
-        """The batch is not in the log. Reads go on, and so do retries of what is."""
+        """The batch is not in the log. Reads go on, and so do retries of what is.
+
+        So does a client that only connects: its session will start with a later request.
+        """
         for job, events in batch.jobs:
             job.events, job.error = (), None
             if events is None and self.log.find(job.id):
                 self._conclude(job, self._recorded(job))
-            elif isinstance(job.ask, Command):
+            elif isinstance(job.ask, Command) and not isinstance(job.ask, Join):
                 job.error = error
             yield job
 

@@ -21,6 +21,8 @@ class Settings(Value, frozen=True, omit_defaults=True):
     """A credentials file: use the broker that it names instead of a local one."""
     database: str | None = None
     """The PostgreSQL database that holds the log of a team."""
+    team: str | None = None
+    """The project's name in that database."""
 
     @staticmethod
     def read(store: str) -> "Settings":

@@ -8,6 +8,7 @@ from importlib import metadata
 from typing import Any
 
 import anyio
+import anyio.lowlevel
 import msgspec
 from structlog.typing import FilteringBoundLogger
 
@@ -61,6 +62,10 @@ class Broker:
         self.publisher = Publisher(self.engine.reader, views.seq)
         self.listeners: list[Callable[[], None]] = []
         """Called whenever the views have moved on, after the replies."""
+        self.is_shared = False
+        """Other brokers write to the log too, and judge their own sessions."""
+        self.preparations: list[anyio.Event] = []
+        """A service may add one before it first waits. The broker is ready when all are set."""
         self._receptions: list[Reception] = []
         self._is_stopping = False
 
@@ -75,6 +80,9 @@ class Broker:
                 tasks.start_soon(self.serve, door, self.reception(door))
                 for service in services:
                     tasks.start_soon(service, self)
+                await anyio.lowlevel.checkpoint()
+                for preparation in self.preparations:
+                    await preparation.wait()
                 self._announce(door)
                 stack.callback(self._withdraw)
                 gc.freeze()

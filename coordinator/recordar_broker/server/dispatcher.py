@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -42,8 +42,11 @@ class Dispatcher:
         self.counters = Counter[str]()
         self.activity: dict[str, datetime] = {}
         self.looking_back = anyio.Lock()
+        self.write: Callable[[Sequence[Job]], None] = self.write_locally
+        """Commits jobs, now or soon, and then calls `conclude`. A team puts its own here."""
         self._broker = broker
         self._engine = broker.engine
+        self._concluded = broker.engine.views.seq
         self._tasks = tasks
         self._waiting: dict[bytes, Waiting] = {}
         self._working: dict[bytes, Job] = {}
@@ -55,7 +58,7 @@ class Dispatcher:
 
     def submit(self, jobs: Sequence[Job]) -> None:
         """Reads are answered first. Writes share one commit, and are answered after it."""
-        if not self._may_acknowledge(jobs):
+        if not self.may_acknowledge(jobs):
             return
         now, writes = self._broker.clock(), []
         for job in jobs:
@@ -67,15 +70,29 @@ class Dispatcher:
                 writes.append(job)
             else:
                 self._answer(job, now)
-        while writes:
-            self._commit(writes, now)
-            writes = self.woken()
+        if writes:
+            self.write(writes)
 
-    def woken(self) -> list[Job]:
-        """The waiting jobs whose turn has come. Submit them again."""
-        state = self._engine.views.state
-        ready = [key for key, waiting in self._waiting.items() if waiting.later.ready(state)]
-        return [self._waiting.pop(key).job for key in ready]
+    def conclude(self, written: Iterable[Job] = ()) -> None:
+        """Answer the jobs of a commit. If the views moved, by it or otherwise, say so."""
+        now = self._broker.clock()
+        for job in written:
+            self._answer(job, now)
+        views = self._engine.views
+        if views.seq != self._concluded:
+            self._concluded = views.seq
+            self.counters["commits"] += 1
+            ready = [key for key, each in self._waiting.items() if each.later.ready(views.state)]
+            if ready:
+                self.submit([self._waiting.pop(key).job for key in ready])
+            self._broker.advanced()
+
+    def may_acknowledge(self, jobs: Sequence[Job]) -> bool:
+        if self._broker.is_serving():
+            return True
+        for job in jobs:
+            self._fail(job, Leaving("The broker is stopping, or its store has moved."))
+        return False
 
     def keep_alive(self) -> None:
         """End the waits that are over, and tell the other clients that they are not forgotten."""
@@ -92,23 +109,10 @@ class Dispatcher:
         log = self._engine.reader
         return Reading(views, now, job.caller, log, activity, job.events, job.notices)
 
-    def _commit(self, jobs: Sequence[Job], now: datetime) -> None:
-        head = self._engine.views.seq
-        written = self._engine.write(jobs, now)
-        if not self._may_acknowledge(jobs):
-            return
-        for job in written:
-            self._answer(job, now)
-        if self._engine.views.seq > head:
-            self.counters["commits"] += 1
-            self._broker.advanced()
-
-    def _may_acknowledge(self, jobs: Sequence[Job]) -> bool:
-        if self._broker.is_serving():
-            return True
-        for job in jobs:
-            self._fail(job, Leaving("The broker is stopping, or its store has moved."))
-        return False
+    def write_locally(self, jobs: Sequence[Job]) -> None:
+        written = self._engine.write(jobs, self._broker.clock())
+        if self.may_acknowledge(jobs):
+            self.conclude(written)
 
     def _answer(self, job: Job, now: datetime) -> None:
         ask = job.ask
