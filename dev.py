@@ -1,0 +1,66 @@
+"""Run Recordar from a clone with nothing but Python and git.
+
+    python3 dev.py demo          any `recordar` command
+    python3 dev.py test [ARGS]   the tests; ARGS go to pytest
+    python3 dev.py lint          ruff, mypy and import-linter
+
+It installs what each needs into `.venv`, and again when the requirements change.
+"""
+
+import hashlib
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+VENV = ROOT / ".venv"
+BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
+CONSTRAINTS = ROOT / "constraints.txt"
+
+LINTERS = (["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"])
+
+
+def install(extras: str = "") -> None:
+    wanted = (ROOT / "pyproject.toml").read_bytes() + CONSTRAINTS.read_bytes() + bytes(ROOT)
+    stamp = VENV / f"installed-{hashlib.sha256(wanted + extras.encode()).hexdigest()[:12]}"
+    if stamp.exists():
+        return
+    print(f"Installing Recordar{extras} into {VENV} ...", file=sys.stderr)
+    if not any(BIN.glob("pip*")):
+        venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
+    pip = ["python", "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+    run(*pip, "--constraint", CONSTRAINTS.name, "--editable", f".{extras}")
+    stamp.touch()
+
+
+def run(program: str, *arguments: str, folder: Path = ROOT) -> None:
+    with subprocess.Popen([BIN / program, *arguments], cwd=folder) as child:
+        while child.returncode is None:
+            try:
+                child.wait()
+            except KeyboardInterrupt:  # The child got it too, and is cleaning up.
+                continue
+    if child.returncode:
+        sys.exit(child.returncode)
+
+
+def main(command: str = "--help", *arguments: str) -> None:
+    if command == "test":
+        install("[semantic,postgres,test]")
+        workers = min(os.cpu_count() or 1, 4) + 1
+        run("pytest", f"--numprocesses={workers}", "--dist=loadfile", *arguments)
+    elif command == "lint":
+        install("[semantic,postgres,test,lint]")
+        for linter in LINTERS:
+            run(*linter)
+    else:
+        install()
+        run("recordar", command, *arguments, folder=Path.cwd())
+
+
+if __name__ == "__main__":
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit("Recordar needs Python 3.11 or later.")
+    main(*sys.argv[1:])
