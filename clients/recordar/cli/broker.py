@@ -1,0 +1,107 @@
+"""The broker, its settings, and the programs that agents' hosts run."""
+
+import sys
+
+import click
+import msgspec
+
+from recordar import display
+from recordar.cli import output
+from recordar.cli.shared import json_option, project, visit, where
+from recordar.sdk import inputs
+from recordar_broker.protocol.errors import InvalidInput
+from recordar_broker.protocol.settings import Settings
+
+
+@click.command()
+@json_option
+def status(as_json: bool) -> None:
+    """Show the broker and its store. Starts the broker if need be."""
+    broker = visit().status()
+    if as_json:
+        return output.print_json(broker)
+    return output.fields(
+        [
+            ("store", broker.store),
+            ("head", broker.head),
+            ("pid", broker.pid),
+            ("version", broker.version),
+            ("started", display.local_time(broker.started)),
+            ("sessions", broker.sessions),
+            ("subscribers", broker.subscribers),
+        ]
+    )
+
+
+@click.command()
+@json_option
+def stop(as_json: bool) -> None:
+    """Stop the broker. No session ends, and the next request starts another."""
+    pid = visit().stop_broker()
+    if as_json:
+        output.print_json({"stopped": pid is not None, "pid": pid})
+    else:
+        output.say("No broker is running." if pid is None else f"Stopped the broker (pid {pid}).")
+
+
+@click.command()
+@click.argument("name", required=False)
+@click.argument("value", required=False)
+@click.option("--unset", is_flag=True, help="Put the setting back to its default.")
+@json_option
+def config(name: str | None, value: str | None, unset: bool, as_json: bool) -> None:
+    """Show the store's settings, or change one.
+
+    \b
+    recordar config
+    recordar config deny_claimed true
+    recordar config model --unset
+    """
+    if name is None and unset:
+        raise InvalidInput.of("name", "is missing", "recordar config model --unset")
+    name = name and _setting(name)
+    if name and (unset or value is not None):
+        settings = _change(name, None if unset else value)
+    else:
+        settings = Settings.read(project().store)
+    values = msgspec.structs.asdict(settings)
+    if as_json:
+        output.print_json({name: values[name]} if name else values)
+    elif name:
+        output.say(_written(values[name]))
+    else:
+        output.table(("setting", "value"), [(n, _written(v)) for n, v in values.items()])
+
+
+def _setting(written: str) -> str:
+    name, known = written.lower().replace("-", "_"), Settings.__struct_fields__
+    if name not in known:
+        raise InvalidInput.of("name", f"{written!r} is none of {', '.join(known)}", known[0])
+    return name
+
+
+def _change(name: str, written: str | None) -> Settings:
+    from recordar.sdk.settings import change_settings
+
+    default = getattr(Settings(), name)
+    read = {bool: inputs.flag, int: inputs.integer, float: inputs.seconds}.get(
+        type(default), inputs.text
+    )
+    settings = change_settings(project(), **{name: read(name, written)})
+    output.remark("A running broker reads its settings when it starts: `recordar stop` ends it.")
+    return settings
+
+
+def _written(value: object) -> str:
+    return "" if value is None else value if isinstance(value, str) else display.json_text(value)
+
+
+@click.command(context_settings={"ignore_unknown_options": True})
+@click.argument("host")
+@click.argument("rest", nargs=-1, metavar="")
+def hook(host: str, rest: tuple[str, ...]) -> None:
+    """Handle one hook event of an agent's host, read from stdin. `init` sets this up."""
+    from recordar.hooks.main import main
+
+    place = [word for name, to in where()._asdict().items() if to for word in (f"--{name}", to)]
+    sys.exit(main([host, *rest, *place]))

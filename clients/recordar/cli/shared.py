@@ -1,0 +1,86 @@
+"""What commands have in common: where the store is, the way to it, and asking first."""
+
+import sys
+from typing import NamedTuple, TypeVar
+
+import click
+
+from recordar.cli import output
+from recordar.display import one_line
+from recordar.sdk.project import Project
+from recordar.sdk.session import Session, connect
+from recordar_broker.protocol.errors import Refused
+
+C = TypeVar("C", bound=click.Command)
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask for confirmation.")
+as_of_option = click.option(
+    "--as-of", metavar="WHEN", help="Look at the past: an event number, a date, or an age (7d)."
+)
+
+_PLACE_HELP = {
+    "project": "The repository.  [default: the current folder]",
+    "store": "Another store than the repository's.  [env: RECORDAR_STORE]",
+}
+
+
+class Where(NamedTuple):
+    """`--project` and `--store` as given. In this order, `Project` and `Link` take them."""
+
+    project: str | None
+    store: str | None
+
+
+def add_place_options(command: C) -> C:
+    """Every level takes them, so they may stand before or after a command's name."""
+    for name, help in _PLACE_HELP.items():
+        command.params.append(
+            click.Option(
+                [f"--{name}"], metavar="DIR", help=help, expose_value=False, callback=_keep
+            )
+        )
+    if isinstance(command, click.Group):
+        for inner in command.commands.values():
+            add_place_options(inner)
+    return command
+
+
+def where() -> Where:
+    given = click.get_current_context().meta
+    return Where(given.get("project"), given.get("store"))
+
+
+def project() -> Project:
+    """The checkout and its store's path. Creates and starts nothing."""
+    return Project(*where())
+
+
+def visit() -> Session:
+    """A client that is no session. It is closed with the command, and passes on any warning."""
+    folder, store = where()
+    client = connect(folder, store=store, agent="cli", join=False)
+
+    def leave() -> None:
+        client.close()
+        if client.warning:
+            output.warn(client.warning)
+
+    click.get_current_context().call_on_close(leave)
+    return client
+
+
+def confirm(question: str, *, yes: bool) -> None:
+    """Go on only with consent. Where nobody can be asked, that takes `--yes`."""
+    if yes:
+        return
+    if not (sys.stdin and sys.stdin.isatty()):
+        raise Refused(f"{question} There is no terminal to ask on: add --yes to confirm.")
+    sys.stdout.flush()
+    if not click.confirm(one_line(question), err=True):
+        raise Refused("Nothing was changed.")
+
+
+def _keep(context: click.Context, option: click.Parameter, value: object) -> None:
+    if isinstance(value, str) and value:
+        context.meta[str(option.name)] = value
