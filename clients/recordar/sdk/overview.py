@@ -1,0 +1,68 @@
+"""Summaries for people: what the dashboard draws."""
+
+from msgspec.structs import replace
+
+from recordar.sdk import inputs
+from recordar.sdk.memory import MemoryOperations, mark_stale
+from recordar.sdk.steps import Steps, operation
+from recordar_broker.protocol.memory import Category, Page, Status
+from recordar_broker.protocol.overview import Browse, Graph, Lanes, Neighbourhood, Timeline
+
+
+class OverviewOperations(MemoryOperations):
+    @operation
+    def timeline(
+        self,
+        *,
+        span: inputs.Duration = None,
+        buckets: inputs.Number = None,
+        as_of: inputs.When = None,
+    ) -> Steps[Lanes]:
+        """Each session's activity over the last `span`, counted in equal stretches of time."""
+        query = Timeline(
+            inputs.seconds("span", span),
+            inputs.integer("buckets", buckets, least=1) or 120,
+            as_of=inputs.moment("as_of", as_of),
+        )
+        return (yield from self.ask(query))
+
+    @operation
+    def neighbourhood(
+        self, key: str, *, limit: inputs.Number = None, as_of: inputs.When = None
+    ) -> Steps[Graph]:
+        """The entries up to two links from one, at most `limit` at each step in each direction."""
+        query = Neighbourhood(
+            inputs.key(key),
+            inputs.integer("limit", limit, least=1) or 8,
+            as_of=inputs.moment("as_of", as_of),
+        )
+        return (yield from self.ask(query))
+
+    @operation
+    def browse(
+        self,
+        text: str | None = None,
+        *,
+        status: str | None = None,
+        category: str | None = None,
+        tags: inputs.Names = None,
+        file: str | None = None,
+        from_date: inputs.When = None,
+        limit: inputs.Number = None,
+        as_of: inputs.When = None,
+    ) -> Steps[Page]:
+        """The last changed entries of one status that contain the text. Nothing is ranked."""
+        query = Browse(
+            status=inputs.choice("status", status, Status) or "active",
+            text=inputs.name("text", text) or "",
+            category=inputs.choice("category", category, Category),
+            tags=inputs.names("tags", tags),
+            file=self._path("file", file),
+            from_date=inputs.instant("from_date", from_date),
+            limit=inputs.integer("limit", limit, least=1) or 50,
+            as_of=inputs.moment("as_of", as_of),
+        )
+        page = yield from self.ask(query)
+        if query.as_of is not None:
+            return page
+        return replace(page, entries=mark_stale(self.project, page.entries))

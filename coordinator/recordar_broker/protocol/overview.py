@@ -1,0 +1,110 @@
+"""Summaries for people, whose size does not grow with the store."""
+
+from datetime import datetime
+from typing import Literal, get_args
+
+from recordar_broker.protocol.base import Query, Value
+from recordar_broker.protocol.memory import Category, Page, Status
+
+Topic = Literal["session", "file", "message", "memory", "claim", "conflict"]
+"""What an event is about, from routine to notable."""
+TOPICS: tuple[Topic, ...] = get_args(Topic)
+
+_TOPIC_BY_FIRST_WORD: dict[str, Topic] = {
+    "session": "session",
+    "notices": "session",
+    "touched": "file",
+    "observed": "file",
+    "worktree": "file",
+    "message": "message",
+    "claim": "claim",
+    "conflicts": "conflict",
+}
+
+
+def topic_of(kind: str) -> Topic:
+    return _TOPIC_BY_FIRST_WORD.get(kind.partition("_")[0], "memory")
+
+
+class Mark(Value, frozen=True):
+    """What one session did in one stretch of time."""
+
+    bucket: int
+    count: int
+    topic: Topic
+    """The most notable one."""
+    seq: int
+    """The last event of that topic."""
+
+
+class Lane(Value, frozen=True):
+    session: str
+    """Empty for the events of no session: a person's, an observer's or the broker's own."""
+    agent: str
+    branch: str
+    started: datetime
+    """No earlier than the timeline's start."""
+    ended: datetime | None
+    marks: tuple[Mark, ...]
+
+
+class Lanes(Value, frozen=True):
+    start: datetime
+    end: datetime
+    buckets: int
+    events: int
+    lanes: tuple[Lane, ...]
+    omitted: int
+    """Sessions past the limit. Live ones are kept first, then the last to have ended."""
+
+
+class Timeline(Query[Lanes], frozen=True, tag="timeline"):
+    """Who did what when, in equal stretches of the `seconds` up to the moment."""
+
+    seconds: float | None = None
+    """By default, enough to show the live sessions from their start, up to a day."""
+    buckets: int = 120
+    limit: int = 200
+
+
+class Node(Value, frozen=True):
+    key: str
+    category: Category | None
+    """None when no entry has the key."""
+    status: Status | None
+    step: int
+    """Links away from the centre: positive along them, negative against them."""
+
+
+class Edge(Value, frozen=True):
+    source: str
+    target: str
+    relation: str
+
+
+class Graph(Value, frozen=True):
+    nodes: tuple[Node, ...]
+    edges: tuple[Edge, ...]
+    omitted: dict[int, int]
+    """By step, how many more entries lie there."""
+
+
+class Neighbourhood(Query[Graph], frozen=True, tag="neighbourhood"):
+    """The entries up to two links from one, with at most `limit` at each step."""
+
+    key: str
+    limit: int = 8
+
+
+class Browse(Query[Page], frozen=True, tag="browse"):
+    """Entries of one status, the last changed first. Recall finds only active ones."""
+
+    status: Status = "active"
+    text: str = ""
+    """Must occur in the key or the content, in any letter case."""
+    category: Category | None = None
+    tags: tuple[str, ...] = ()
+    file: str | None = None
+    """The entry's file, or a folder above it."""
+    from_date: datetime | None = None
+    limit: int = 50
