@@ -4,6 +4,9 @@ import recordar_broker.claims.queries
 import recordar_broker.core.domain
 import recordar_broker.memory.history
 import recordar_broker.memory.queries
+import recordar_broker.overview.browse
+import recordar_broker.overview.neighbourhood
+import recordar_broker.overview.timeline
 import recordar_broker.presence.queries
 import recordar_broker.recall.queries  # noqa: F401
 from recordar_broker.core.rules import ANSWERS
