@@ -5,13 +5,13 @@ Each holds a space, which no word does.
 """
 
 from collections.abc import Iterator
+from itertools import takewhile
 
 from recordar_broker.protocol.memory import Entry
 from recordar_broker.recall import links
 from recordar_broker.recall.words import fold
 
 PINNED = "is pinned"
-SCOPED = "is scoped"
 
 
 def category(name: str) -> str:
@@ -30,13 +30,24 @@ def folder(path: str) -> str:
     return f"folder {path}"
 
 
+def scope(place: str) -> str:
+    return f"scope {place}"
+
+
 def link_to(key: str) -> str:
     return f"link {key}"
 
 
 def folders_above(path: str) -> Iterator[str]:
-    while path := path.rpartition("/")[0]:
+    """From the nearest to the root, which is empty."""
+    while path:
+        path = path.rpartition("/")[0]
         yield path
+
+
+def fixed_part(pattern: str) -> str:
+    """A path pattern up to its first name with a wildcard."""
+    return "/".join(takewhile(lambda name: "*" not in name and "?" not in name, pattern.split("/")))
 
 
 def of(entry: Entry) -> list[str]:
@@ -46,5 +57,5 @@ def of(entry: Entry) -> list[str]:
     if entry.pin:
         found.append(PINNED)
     if entry.path_scope:
-        found.append(SCOPED)
+        found.append(scope(fixed_part(entry.path_scope)))
     return found

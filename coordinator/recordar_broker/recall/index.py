@@ -1,14 +1,16 @@
 """The inverted index of the active entries.
 
 Each version of an entry takes the next slot, and its numbers sit in columns at that place. Counts
-and lengths cover live slots only, and a snapshot keeps the order of slots, so rankings do not
-depend on whether the index was loaded or replayed.
+and lengths cover live slots only, and no tie is broken by slot, so a ranking depends on the entries
+alone and not on how the index came by them.
 """
 
 import math
+import zlib
 from collections import Counter
 from collections.abc import Generator, Iterable, Iterator, Mapping
 from datetime import datetime
+from typing import Any
 
 import numpy as np
 from msgspec import Struct, msgpack
@@ -18,8 +20,9 @@ from recordar_broker.protocol.memory import Entry
 from recordar_broker.recall import facets, words
 from recordar_broker.recall.postings import Batch, Mask, Postings, Slots, slots_of
 from recordar_broker.recall.quality import lasting_quality
+from recordar_broker.recall.updates import may_update
 
-INDEX_VERSION = 1
+INDEX_VERSION = 2
 """Raise it with any change to the terms of an entry or to the form of a snapshot."""
 
 _LABEL_WEIGHT = 3
@@ -55,6 +58,9 @@ class Index:
         self.length = np.zeros(0, "<f4")
         self.merit = np.zeros(0, "<f4")
         """A factor near 1 for importance and quality: enough to order equally relevant entries."""
+        self.may_update: Mask = np.zeros(0, np.bool_)
+        self._lot = np.zeros(0, "<u4")
+        """A hash of the key, which breaks the last ties."""
 
     def __len__(self) -> int:
         return len(self._slot_by_id)
@@ -81,9 +87,21 @@ class Index:
         return self.expiry[: self.slots] > now.timestamp()
 
     def holding(self, term: str) -> Slots:
-        """The live slots that hold a term, oldest first. Some may have expired."""
+        """The live slots that hold a term. Some may have expired."""
         slots = slots_of(self.postings.read(term))
         return slots[self._live[slots]]
+
+    def top(self, slots: Slots, scores: NDArray[Any], wanted: int) -> Slots:
+        """The places in `slots` of the highest scores, best first. Of equals, the newer leads."""
+        places = np.arange(len(slots))
+        if len(slots) > 2 * wanted:
+            places = (scores >= np.partition(scores, -wanted)[-wanted]).nonzero()[0]
+            slots, scores = slots[places], scores[places]
+        order = np.lexsort((self._lot[slots], self.updated[slots], scores))
+        return places[order[: -wanted - 1 : -1]]
+
+    def newest(self, slots: Slots, wanted: int) -> Slots:
+        return slots[self.top(slots, self.updated[slots], wanted)]
 
     def rarity(self, count: int) -> float:
         """BM25's inverse document frequency of a term that `count` entries hold."""
@@ -109,6 +127,8 @@ class Index:
         self.updated[slot] = entry.updated.timestamp()
         self.length[slot] = length
         self.merit[slot] = 1 + 0.02 * _IMPORTANCE[entry.importance] + 0.02 * lasting_quality(entry)
+        self.may_update[slot] = may_update(entry)
+        self._lot[slot] = zlib.crc32(entry.key.encode())
         self.postings.add(slot, weights)
         self._last_added = (entry, weights)
 
@@ -147,8 +167,8 @@ class Index:
             yield
         return index
 
-    def _columns(self) -> list[NDArray[np.floating]]:
-        return [self.expiry, self.updated, self.length, self.merit]
+    def _columns(self) -> list[NDArray[Any]]:
+        return [self.expiry, self.updated, self.length, self.merit, self.may_update, self._lot]
 
     def _reserve(self, slots: int) -> None:
         if slots > len(self._live):
@@ -156,6 +176,7 @@ class Index:
             self._live = np.pad(self._live, more)
             self.expiry, self.updated = np.pad(self.expiry, more), np.pad(self.updated, more)
             self.length, self.merit = np.pad(self.length, more), np.pad(self.merit, more)
+            self.may_update, self._lot = np.pad(self.may_update, more), np.pad(self._lot, more)
 
     def _append(self, entries: list[Entry], columns: list[bytes]) -> None:
         start, end = self.slots, self.slots + len(entries)
@@ -186,7 +207,7 @@ def _analyse(entry: Entry) -> tuple[Counter[str], int]:
 
 
 def _chunks(
-    entries: list[Entry | None], columns: list[NDArray[np.floating]], batches: Iterator[Batch]
+    entries: list[Entry | None], columns: list[NDArray[Any]], batches: Iterator[Batch]
 ) -> Iterator[bytes]:
     done = 0
     for start in range(0, len(entries), _SLOTS_PER_CHUNK):

@@ -9,7 +9,7 @@ _RELATION = re.compile(r"[^\W\d][\w-]*:(?![:/])(.+)", re.DOTALL)
 
 
 def written(entry: Entry) -> tuple[str, ...]:
-    """An entry's links as its author wrote them: its `links`, then each `[[key]]` in its content."""
+    """An entry's links as they were written: its `links`, then each `[[key]]` in its content."""
     if "[[" not in entry.content:
         return entry.links
     inline = (link.strip() for link in _WIKI_LINK.findall(entry.content))

@@ -4,7 +4,8 @@ A list is a `bytearray` of 32-bit postings in slot order. Adding an entry append
 of its lists, numpy reads a list in place, and no merge of segments ever stalls the broker.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -41,6 +42,8 @@ class Postings:
         self._lists: dict[str, bytearray] = {}
         self._dead: dict[str, int] = {}
         """How many of a list's postings belong to removed entries."""
+        self._spellings = bytearray(b"\n")
+        """The terms that are plain words, one to a line, for a search by prefix at C's speed."""
 
     def __contains__(self, term: str) -> bool:
         return term in self._lists
@@ -55,6 +58,8 @@ class Postings:
             found = lists.get(term)
             if found is None:
                 lists[term] = bytearray(packed[weight])
+                if term.isalpha() and term.isascii():
+                    self._spellings += f"{term}\n".encode()
                 continue
             try:
                 found += packed[weight]
@@ -82,6 +87,10 @@ class Postings:
         lists, dead = self._lists, self._dead
         return [len(lists.get(term, b"")) // 4 - dead.get(term, 0) for term in terms]
 
+    def starting_with(self, prefix: str) -> set[str]:
+        found = re.findall(b"\n(%b[a-z]+)" % prefix.encode(), self._spellings)
+        return {term for term in map(bytes.decode, found) if term in self._lists}
+
     def read(self, term: str) -> Packed:
         """A term's postings, dead ones included."""
         return np.frombuffer(self._lists.get(term, b""), _POSTING)
@@ -101,9 +110,11 @@ class Postings:
         data = batch.postings
         lists = [data[start:end] for start, end in pairwise([0, *batch.ends])]
         self._lists.update(zip(batch.terms, lists, strict=True))
+        plain = filter(str.isascii, filter(str.isalpha, batch.terms))
+        self._spellings += "\n".join([*plain, ""]).encode()
 
 
-def _joined(lists: list[bytearray | bytes]) -> tuple[Packed, list[int]]:
+def _joined(lists: Sequence[bytearray | bytes]) -> tuple[Packed, list[int]]:
     return np.frombuffer(b"".join(lists), _POSTING), [len(found) // 4 for found in lists]
 
 
@@ -122,7 +133,7 @@ def _batches(lists: dict[str, bytearray], live: Mask) -> Iterator[Batch]:
         yield _batch(terms, [lists[term] for term in terms], renumbered)
 
 
-def _batch(terms: list[str], lists: list[bytearray | bytes], renumbered: Slots) -> Batch:
+def _batch(terms: list[str], lists: list[bytearray], renumbered: Slots) -> Batch:
     postings, sizes = _joined(lists)
     slots = renumbered.take(slots_of(postings), mode="clip")
     kept = slots >= 0

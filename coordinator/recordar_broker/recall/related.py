@@ -31,7 +31,7 @@ def find_related(
     outdated = []
     for slot, shared in _sharing(index, clues, own, now):
         other = index[slot]
-        if 3 * len(shared) >= len(clues) and updates(entry, other):
+        if index.may_update[own] and updates(entry, other):
             outdated.append(other.key)
         elif len(reasons) >= _SHOWN:
             continue
@@ -89,7 +89,7 @@ def _sharing(
     slots, which = pairs >> 5, pairs & 31
     bounds = np.concatenate(([0], (slots[1:] != slots[:-1]).nonzero()[0] + 1, [len(slots)]))
     scores = np.add.reduceat(np.array(list(clues.values()))[which], bounds[:-1])
-    for best in scores.argsort(kind="stable")[: -_CANDIDATES - 1 : -1].tolist():
+    for best in index.top(slots[bounds[:-1]], scores, _CANDIDATES).tolist():
         start, end = bounds[best : best + 2].tolist()
         yield int(slots[start]), [terms[at] for at in which[start:end].tolist()]
 

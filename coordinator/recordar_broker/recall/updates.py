@@ -15,7 +15,7 @@ from recordar_broker.recall.stopwords import word_set
 _CHANGES = word_set("""
     now currently anymore instead henceforth update updated changed raised lowered increased
     decreased reduced bumped moved switched migrated replaced replaces renamed upgraded downgraded
-    extended shortened
+    extended shortened longer
     ahora ya actualmente actualizacion actualizado actualizada actualizamos cambio cambia cambiado
     cambiamos sube subio subido subimos bajo baja bajado bajamos aumenta aumento aumentado
     aumentamos reduce redujo reducido redujimos pasa paso pasamos movimos migramos reemplaza
@@ -26,7 +26,7 @@ _LINKING = word_set("""
     is are was were be has have use uses using to at on in with takes runs lives : = -> →
     es son esta estan era sera tiene tienen usa usan usamos a en con
 """)
-_FILLERS = word_set("longer new set been nuevo nueva")
+_FILLERS = word_set("new set been nuevo nueva")
 _UNITS = word_set("""
     b kb mb gb tb kib mib gib ms s sec second seconds min minute minutes h hour hours day days week
     weeks month months segundo segundos minuto minutos hora horas dia dias semana semanas mes meses
@@ -34,6 +34,8 @@ _UNITS = word_set("""
 _PUNCTUATION = ".,;:!?¿¡()\"'`*"
 _SENTENCE_END = re.compile(r"(?<=[.;!?])\s|[\n。]")
 _VALUE = re.compile(r"v?\d")
+_NO_PUNCTUATION = str.maketrans("", "", _PUNCTUATION)
+_NUMBER_OR_CHANGE = re.compile("|".join([r"\bv?\d", *(w for w in _CHANGES if not w.isascii())]))
 _LONGEST_STATEMENT = 400
 
 
@@ -47,6 +49,14 @@ class _Statement(NamedTuple):
     """A linking word stands before all the numbers, so they are values and not names."""
 
 
+def may_update(entry: Entry) -> bool:
+    """A quick test that spares most entries the others."""
+    opening = words.fold(_opening(entry))
+    if not _CHANGES.isdisjoint(opening.translate(_NO_PUNCTUATION).split()):
+        return True
+    return bool(_NUMBER_OR_CHANGE.search(opening))
+
+
 def updates(new: Entry, old: Entry) -> bool:
     if new.updated < old.updated or new.id == old.id:
         return False
@@ -56,7 +66,7 @@ def updates(new: Entry, old: Entry) -> bool:
         return False
     newer, older = _statement(_opening(new)), _statement(_opening(old))
     if not newer.announces_change:
-        return _same_but_for_the_value(newer, older)
+        return new.updated > old.updated and _same_but_for_the_value(newer, older)
     return _same_subject(newer, older) and _disagree(newer, older)
 
 
@@ -97,7 +107,7 @@ def _statement(sentence: str) -> _Statement:
     in_subject, changed, linked, named = True, False, False, False
     for piece, chunk in zip(sentence.split(), words.chunks(sentence), strict=True):
         bare = words.fold(piece).strip(_PUNCTUATION) or piece
-        if bare in _CHANGES or bare in _LINKING or bare == "longer":
+        if bare in _CHANGES or bare in _LINKING:
             changed |= bare not in _LINKING
             linked = True
             in_subject &= not subject and bare not in _LINKING

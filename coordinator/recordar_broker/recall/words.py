@@ -34,7 +34,7 @@ _TOKEN = re.compile(
     rf"|(?:--?|[.@$#])?{_LETTERS}(?:(?:::|->|://|[/\\]\.?|[-.@'])(?![A-Za-z]\+\+){_LETTERS})*"
 )
 _SEGMENT_BREAK = re.compile(r"://|/")
-_NAME = re.compile(rf"\d+(?:\.\d+)+|{_LETTERS}(?:[-']{_LETTERS})*")
+_NAME = re.compile(rf"v?\d+(?:\.\d+)+|{_LETTERS}(?:[-']{_LETTERS})*")
 _PART_BREAK = re.compile(
     r"[-_']+|(?<=[a-z\d])(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})"
 )
@@ -119,7 +119,13 @@ def stemmed(text: str, share: float = 1.0) -> Word:
         return _literal(text, share)
     if text in stopwords.FALSE_FRIENDS:
         return Word(text, (_ENGLISH.stemWord(text),), share)
-    return Word(text, (_ENGLISH.stemWord(text), SPANISH_MARK + _SPANISH.stemWord(text)), share)
+    return Word(text, (_ENGLISH.stemWord(text), SPANISH_MARK + _spanish_stem(text)), share)
+
+
+def _spanish_stem(text: str) -> str:
+    """Snowball leaves `-ación` on a short root, which would part `migración` from `migrar`."""
+    stem: str = _SPANISH.stemWord(text)
+    return stem.removesuffix("acion") if len(stem) >= len("migracion") else stem
 
 
 def _literal(text: str, share: float = 1.0) -> Word:
@@ -201,7 +207,9 @@ def _wholes(token: str) -> Iterator[str]:
 
 
 def _parts(name: str) -> list[str]:
-    """The folded parts of `camelCase`, `snake_case`, `kebab-case`, `25MB` or `utf8`."""
+    """The folded parts of `camelCase`, `snake_case`, `kebab-case`, `25MB` or `v1.2`."""
+    if "." in name:
+        return [name.removeprefix("v")]
     parts: list[str] = []
     for part in _PART_BREAK.split(name):
         quantity = _QUANTITY.fullmatch(part)

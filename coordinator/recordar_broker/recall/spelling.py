@@ -1,0 +1,81 @@
+"""Guesses what was meant by a word that no entry has: a typo, or a short or long form."""
+
+import re
+from collections.abc import Iterator, Sequence
+from string import ascii_lowercase
+
+from recordar_broker.recall import words
+from recordar_broker.recall.index import Index
+from recordar_broker.recall.postings import Mask
+from recordar_broker.recall.words import Word
+
+_SHORTEST = 4
+_SHORTEST_STUMP = 6
+"""`config` may stand for `configuration`, but `data` does not for `database`."""
+_LONGEST = 24
+_GUESSES_PER_QUERY = 3
+_GUESS_SHARE = 0.7
+_WITNESSES = 3
+_CHARACTERS_READ = 20_000
+
+
+def guesses(index: Index, asked: Sequence[Word], allowed: Mask) -> dict[str, Word]:
+    """For each word of a query that matches nothing, the word to seek in its place.
+
+    Nearly any word is one letter from another. So when most of a query would still be unknown, it
+    is about something else, and nothing is guessed.
+    """
+    unknown = [word for word in asked if not any(term in index.postings for term in word.terms)]
+    found = {}
+    for word in [word for word in unknown if _is_guessable(word.text)][:_GUESSES_PER_QUERY]:
+        if meant := _guess(index, word.text, allowed):
+            found[word.text] = words.stemmed(meant, word.share * _GUESS_SHARE)
+    still_unknown = sum(word.share for word in unknown if word.text not in found)
+    return found if 2 * still_unknown <= sum(word.share for word in asked) else {}
+
+
+def _is_guessable(text: str) -> bool:
+    return _SHORTEST <= len(text) <= _LONGEST and text.isascii() and text.isalpha()
+
+
+def _guess(index: Index, text: str, allowed: Mask) -> str | None:
+    """The commonest word that an allowed entry really has. A stem alone would accept too much."""
+    near = [*_one_edit_from(text), *(text[:size] for size in range(_SHORTEST_STUMP, len(text)))]
+    patterns: dict[str, list[str]] = {}
+    for spelling, stem in zip(near, words.english_stems(near), strict=True):
+        if stem in index.postings:
+            ending = r"[a-z]*" if len(spelling) >= max(len(text), 7) else r"(?:e?s)?"
+            patterns.setdefault(stem, []).append(spelling + ending)
+    longer = {stem: [text + "[a-z]+"] for stem in index.postings.starting_with(text)}
+    for candidates in (patterns, longer):
+        by_count = sorted(candidates, key=lambda stem: (-index.postings.count(stem), stem))
+        for stem in by_count[:_WITNESSES]:
+            if spelling := _witness(index, stem, candidates[stem], allowed):
+                return spelling
+    return None
+
+
+def _witness(index: Index, stem: str, patterns: list[str], allowed: Mask) -> str:
+    slots = index.holding(stem)
+    pattern = re.compile(f"(?:{'|'.join(patterns)})")
+    for slot in index.newest(slots[allowed[slots]], _WITNESSES).tolist():
+        entry = index[slot]
+        text = " ".join((entry.key, *entry.tags, entry.content[:_CHARACTERS_READ]))
+        for chunk in words.chunks(text):
+            for word in chunk.words if stem in chunk.in_english else ():
+                if word.terms[0] == stem and pattern.fullmatch(word.text):
+                    return word.text
+    return ""
+
+
+def _one_edit_from(text: str) -> Iterator[str]:
+    """A short word has too many neighbours: only swapped and missing letters count for it."""
+    for at in range(len(text) + 1):
+        head, tail = text[:at], text[at:]
+        if len(tail) > 1:
+            yield head + tail[1] + tail[0] + tail[2:]
+        if at > 0 or len(text) > _SHORTEST + 1:
+            yield from (head + letter + tail for letter in ascii_lowercase)
+        if tail and len(text) > _SHORTEST + (at == 0):
+            yield head + tail[1:]
+            yield from (head + letter + tail[1:] for letter in ascii_lowercase)
