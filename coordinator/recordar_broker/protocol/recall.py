@@ -1,11 +1,15 @@
-"""Finding entries."""
+"""Finding entries, and finding those that need care."""
 
 from collections.abc import Iterator
 from datetime import datetime
+from typing import Literal
 
 from recordar_broker.protocol.base import Query, Value
 from recordar_broker.protocol.memory import Category, EntryView
 from recordar_broker.protocol.presence import Conflict, SessionView
+
+Rendering = Literal["toon", "json"]
+"""How a result will be shown, which decides how much of it fits a token budget."""
 
 
 class Recalled(Value, frozen=True):
@@ -26,21 +30,40 @@ class Recalled(Value, frozen=True):
 
 
 class Recall(Query[Recalled], frozen=True, tag="recall"):
+    """Without a `query`, the entries that pass the filters: newest first, or in `keys` order."""
+
     query: str = ""
     keys: tuple[str, ...] = ()
     category: Category | None = None
     tags: tuple[str, ...] = ()
     file: str | None = None
+    """A file, folder or pattern. An entry passes by its `file` or by its `path_scope`."""
     from_date: datetime | None = None
     to_date: datetime | None = None
+    """Both bound `updated`, and are included."""
     limit: int | None = None
     budget_tokens: int | None = None
     explain: bool = False
+    rendering: Rendering = "toon"
+
+
+class LeftOff(Value, frozen=True):
+    """The last things that another session did. Each list runs from the newest."""
+
+    session: str
+    agent: str
+    branch: str
+    time: datetime
+    keys: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    messages: tuple[str, ...] = ()
 
 
 class Briefing(Recalled, frozen=True):
     sessions: tuple[SessionView, ...] = ()
+    """The other live sessions, each with a few of its files."""
     conflicts: tuple[Conflict, ...] = ()
+    left_off: LeftOff | None = None
 
 
 class SmartRecall(Query[Briefing], frozen=True, tag="smart_recall"):
@@ -51,3 +74,36 @@ class SmartRecall(Query[Briefing], frozen=True, tag="smart_recall"):
     limit: int | None = None
     budget_tokens: int | None = None
     explain: bool = False
+    rendering: Rendering = "toon"
+
+
+Flaw = Literal["duplicate", "outdated", "dangling_link", "stale", "expired"]
+
+
+class Finding(Value, frozen=True):
+    kind: Flaw
+    key: str
+    version: int
+    detail: str
+    other: str = ""
+    """The key to keep instead, the link that dangles, or the file that changed."""
+    fix: Literal["supersede", "unlink", "forget"] | None = None
+    """What tidying does about it. None where it takes a person to judge."""
+
+
+class TiedEntry(Value, frozen=True):
+    """An entry with a file. Only a client can see whether the file has changed."""
+
+    key: str
+    version: int
+    path: str
+    file_hash: str
+
+
+class Survey(Value, frozen=True):
+    findings: tuple[Finding, ...]
+    tied: tuple[TiedEntry, ...] = ()
+
+
+class SurveyEntries(Query[Survey], frozen=True, tag="survey"):
+    """Look for entries to tidy. It changes nothing."""

@@ -12,6 +12,7 @@ from recordar_broker.recall import links
 from recordar_broker.recall.words import fold
 
 PINNED = "is pinned"
+IMPORTANT = "is important"
 
 
 def category(name: str) -> str:
@@ -56,6 +57,8 @@ def of(entry: Entry) -> list[str]:
         found += [file(path), *map(folder, folders_above(path))]
     if entry.pin:
         found.append(PINNED)
+    if entry.importance in ("critical", "high"):
+        found.append(IMPORTANT)
     if entry.path_scope:
         found.append(scope(fixed_part(entry.path_scope)))
     return found

@@ -1,1 +1,150 @@
-"""Answers that find entries."""
+"""Answers to recall, smart recall and the survey for tidying."""
+
+from collections.abc import Sequence
+
+from recordar_broker.core.rules import Reading, Steps, answers
+from recordar_broker.memory.queries import view
+from recordar_broker.protocol.errors import InvalidInput
+from recordar_broker.protocol.memory import EntryView
+from recordar_broker.protocol.recall import (
+    Briefing,
+    Recall,
+    Recalled,
+    SmartRecall,
+    Survey,
+    SurveyEntries,
+)
+from recordar_broker.recall import briefing, filters, survey
+from recordar_broker.recall.budget import Budget, fit
+from recordar_broker.recall.meaning import Nearness
+from recordar_broker.recall.postings import Mask
+from recordar_broker.recall.ranking import Hit, Search
+
+DEFAULT_LIMIT = 8
+DEFAULT_BUDGET = 1500
+MOST_RESULTS = 10_000
+
+_SECTIONS = {"pinned": 0, "match": 1, "neighbour": 1, "warning": 2, "important": 3, "recent": 3}
+"""The order in which a briefing shows its entries, by their reason."""
+
+
+@answers(Recall)
+def recall(reading: Reading, query: Recall) -> Recalled:
+    _check(query)
+    limit = min(query.limit or max(len(query.keys), DEFAULT_LIMIT), MOST_RESULTS)
+    allowed = filters.allowed(reading.views.index, query, reading.now)
+    sought: list[str] = []
+    if query.query.strip():
+        search = _search(reading, query.query, allowed)
+        hits = search.hits(limit)[:limit]
+        if query.explain:
+            search.explain(hits, reading.now)
+        remarks = search.remarks if hits else [_nothing(query), *search.remarks]
+        sought = search.words
+    else:
+        hits, remarks = _listed(reading, query, allowed, limit)
+    entries = _views(reading, hits, query.explain)
+    if query.budget_tokens:
+        budget = Budget(query.budget_tokens, query.rendering)
+        remarks = budget.afford(remarks) if entries else remarks
+        entries, notes = fit(entries, budget, sought)
+        remarks += notes
+    return Recalled(tuple(entries), tuple(remarks))
+
+
+@answers(SmartRecall)
+def smart_recall(reading: Reading, query: SmartRecall) -> Briefing:
+    """Who else is there and where work left off may take a part of the budget; entries the rest."""
+    _check(query)
+    allowed = filters.allowed(reading.views.index, Recall(category=query.category), reading.now)
+    search = _search(reading, query.intent, allowed)
+    hits, remarks = _gathered(reading, query, search, allowed)
+    budget = Budget(query.budget_tokens or DEFAULT_BUDGET, query.rendering)
+    with budget.part(0.3):
+        sessions, conflicts, omissions = briefing.company(reading, budget)
+    with budget.part(0.3):
+        left_off = briefing.left_off(reading, allowed, budget)
+    with budget.part(0.5):
+        remarks = budget.afford([*remarks, *omissions])
+    entries, notes = fit(_views(reading, hits, query.explain), budget, search.words)
+    entries.sort(key=lambda entry: _SECTIONS[entry.reason or ""])
+    return Briefing(tuple(entries), (*remarks, *notes), sessions, conflicts, left_off)
+
+
+@answers(SurveyEntries)
+def survey_entries(reading: Reading, _: SurveyEntries) -> Steps[Survey]:
+    return survey.survey(reading.state.memory, reading.views.index, reading.now)
+
+
+def _check(query: Recall | SmartRecall) -> None:
+    if query.limit is not None and query.limit < 1:
+        raise InvalidInput.of("limit", "must be 1 or more", "10")
+    if query.budget_tokens is not None and query.budget_tokens < 0:
+        raise InvalidInput.of("budget_tokens", "cannot be negative", "1000")
+
+
+def _search(reading: Reading, text: str, allowed: Mask) -> Search:
+    index, nearness = reading.views.index, Nearness()
+    if reading.meaning and text.strip():
+        nearness = reading.meaning.compare(index, text)
+    return Search(index, text, allowed, nearness)
+
+
+def _listed(
+    reading: Reading, query: Recall, allowed: Mask, limit: int
+) -> tuple[list[Hit], list[str]]:
+    index, remarks = reading.views.index, []
+    if query.keys:
+        found = {key: index.slot_of(key) for key in query.keys}
+        passed = {key: slot for key, slot in found.items() if slot is not None and allowed[slot]}
+        slots, total = list(passed.values())[:limit], len(passed)
+        if missing := [key for key in found if key not in passed]:
+            remarks.append(f"No active entry matches the key {', '.join(missing[:10])}.")
+    else:
+        passing = allowed.nonzero()[0]
+        slots, total = index.newest(passing, limit).tolist(), len(passing)
+        remarks += [] if total else [_nothing(query)]
+    if total > limit:
+        remarks.append(f"{total - limit} more: raise limit.")
+    return [Hit(index[slot], "key" if query.keys else "recent", slot) for slot in slots], remarks
+
+
+def _gathered(
+    reading: Reading, query: SmartRecall, search: Search, allowed: Mask
+) -> tuple[list[Hit], list[str]]:
+    """A briefing's entries in order of need. A `limit` bounds them all, the default the matches."""
+    index, limit = reading.views.index, min(query.limit or DEFAULT_LIMIT, MOST_RESULTS)
+    found, remarks = search.hits(limit), search.remarks
+    matches = found[:limit] or briefing.recent_and_important(index, allowed, limit)
+    if not found:
+        remarks.insert(0, _no_match(query, bool(matches)))
+    warnings = briefing.warnings(reading, allowed, query.intent)
+    hits = briefing.in_turns(briefing.pinned(index, allowed, found), matches, warnings)
+    if len(found) > limit or len(hits) > (query.limit or len(hits)):
+        remarks.append("There are more entries: raise limit.")
+    hits = hits[: query.limit]
+    if query.explain:
+        search.explain(hits, reading.now)
+    return hits, remarks
+
+
+def _views(reading: Reading, hits: Sequence[Hit], explain: bool) -> list[EntryView]:
+    memory, now = reading.state.memory, reading.now
+    return [
+        view(memory, hit.entry, now, reason=hit.reason, why=hit.why or (hit.reason,))
+        if explain
+        else view(memory, hit.entry, now, reason=hit.reason)
+        for hit in hits
+    ]
+
+
+def _nothing(query: Recall) -> str:
+    narrowed = (query.keys, query.category, query.tags, query.file, query.from_date, query.to_date)
+    return "No entry matches with these filters." if any(narrowed) else "No entry matches."
+
+
+def _no_match(query: SmartRecall, has_others: bool) -> str:
+    if not has_others:
+        return "No entry matches." if query.category else "No entries yet."
+    lead = "No entry matches the intent. " if query.intent.strip() else ""
+    return f"{lead}These are the recent and important entries."

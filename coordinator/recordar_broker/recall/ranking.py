@@ -47,9 +47,14 @@ class Search:
         asked = words.query_words(query[:_QUERY_CHARACTERS])
         self._guesses = spelling.guesses(index, asked, allowed)
         meant = [self._guesses.get(word.text, word) for word in asked]
-        self.sought: list[Sought] = bm25.weigh(index, meant)[:_QUERY_WORDS]
-        self._unknown = sum(w.share for w in meant) - sum(s.word.share for s in self.sought)
+        self._sought: list[Sought] = bm25.weigh(index, meant)[:_QUERY_WORDS]
+        self._unknown = sum(w.share for w in meant) - sum(s.word.share for s in self._sought)
         self._has_subject = bool(asked)
+
+    @property
+    def words(self) -> list[str]:
+        """The words sought, weightiest first."""
+        return [one.word.text for one in self._sought]
 
     @property
     def remarks(self) -> list[str]:
@@ -59,7 +64,7 @@ class Search:
     def hits(self, limit: int) -> list[Hit]:
         """Best first. There may be more than `limit`, which tells that some will be left out."""
         index, wanted = self._index, max(limit + 1, _POOL)
-        slots, scores = bm25.best(index, self.sought, self._allowed, wanted)
+        slots, scores = bm25.best(index, self._sought, self._allowed, wanted)
         if self._nearness.by_slot is not None and self._has_subject:
             slots, scores = self._fused(self._nearness.by_slot, slots, scores, wanted)
         scores = scores * index.merit[slots]
@@ -72,7 +77,7 @@ class Search:
     def explain(self, hits: list[Hit], now: datetime) -> None:
         """Put the parts of its score in front of each hit's `why`."""
         slots = np.array([hit.slot for hit in hits], np.intp)
-        gains = [(one.word.text, bm25.probe(self._index, one, slots)) for one in self.sought]
+        gains = [(one.word.text, bm25.probe(self._index, one, slots)) for one in self._sought]
         for at, hit in enumerate(hits):
             why = []
             if found := [f"{text} {gain[at]:.2f}" for text, gain in gains if gain[at]]:
@@ -89,7 +94,7 @@ class Search:
         slots = (self._allowed & (nearness > 0)).nonzero()[0]
         nearest = slots[self._index.top(slots, nearness[slots], wanted)]
         added = nearest[~np.isin(nearest, by_words)]
-        added_scores = bm25.score(self._index, self.sought, added)
+        added_scores = bm25.score(self._index, self._sought, added)
         if len(added):
             floor = self._nearness.floor
             floor = max(floor, _FAINTER_MEANING * float(nearness[nearest[0]]))
@@ -103,7 +108,7 @@ class Search:
 
     def _full_score(self, scores: Scores) -> float:
         """The score by words that counts as 1: the best, unless it misses most of the query."""
-        whole = sum(one.weight for one in self.sought) + self._unknown * self._index.rarity(1)
+        whole = sum(one.weight for one in self._sought) + self._unknown * self._index.rarity(1)
         return max(float(scores.max(initial=0)), FULL * whole, 1e-6)
 
     def _with_neighbours(self, hits: list[Hit]) -> list[Hit]:

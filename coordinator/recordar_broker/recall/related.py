@@ -40,6 +40,14 @@ def find_related(
     return tuple(Related(key, reasons[key]) for key in keys), tuple(outdated[:_SHOWN])
 
 
+def nearest(index: Index, entry: Entry, now: datetime) -> list[Entry]:
+    """The few entries that share the most of this one's rare terms."""
+    own = index.slot_of(entry.key)
+    if own is None:
+        return []
+    return [index[slot] for slot, _ in _sharing(index, _clues(index, entry), own, now)]
+
+
 def _linked(index: Index, entry: Entry, now: datetime) -> Iterator[tuple[str, str]]:
     for key in links.targets(entry):
         slot = index.slot_of(key)

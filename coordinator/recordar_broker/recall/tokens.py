@@ -1,0 +1,52 @@
+"""Estimates what text costs a language model, without the model's tokenizer.
+
+Every model counts differently, and their vocabularies are megabytes that would need a download. The
+rates here err on the high side of o200k_base, most of all for plain English.
+"""
+
+import re
+
+_RATES = (
+    # A run of letters is one token, and more the less it looks like a common word.
+    (re.compile(r"[A-Z]?[a-z]{1,5}|[A-Z]{1,2}"), 1.0),
+    (re.compile(r"(?i)[b-df-hj-np-tv-xz]{3}|[jqxz]|k[aou]|[aiu]{2}"), 0.7),
+    (re.compile(r"\d{1,3}"), 1.0),
+    (re.compile(r" (?=\d)|  +"), 1.0),
+    (re.compile(r"[!-/:-@\[-`{-~]"), 0.9),
+    (re.compile(r'["\\\t\n\r]'), 1.1),
+    (re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]"), 4.0),
+)
+_WIDE_RATES = (
+    (re.compile("[\u0370-\u06ff]"), 0.6),
+    (re.compile("[\u00a0-\u00ff\u0900-\u0e7f\u3000-\u30ff\uac00-\ud7a3\uff00-\uff5e]"), 1.0),
+    (re.compile("[\u4e00-\u9fff]"), 1.2),
+    (
+        re.compile(
+            "[^\x00-\xff\u0370-\u06ff\u0900-\u0e7f\u3000-\u30ff\u4e00-\u9fff\uac00-\ud7a3"
+            "\uff00-\uff5e]"
+        ),
+        3.0,
+    ),
+)
+_WIDEST_TOKEN = 8
+
+
+def estimate(text: str) -> int:
+    rates = _RATES if text.isascii() else _RATES + _WIDE_RATES
+    return int(sum(rate * len(pattern.findall(text)) for pattern, rate in rates)) + 1
+
+
+def estimate_up_to(text: str, ceiling: int) -> int:
+    """The estimate, or just some figure over `ceiling` for a text that is far too long."""
+    return ceiling + 1 if len(text) > _WIDEST_TOKEN * ceiling else estimate(text)
+
+
+def cut(text: str, tokens: int) -> str:
+    """About the longest start of the text that fits, ending with a whole word if it can."""
+    kept = text[: max(tokens, 0) * _WIDEST_TOKEN]
+    while kept and (cost := estimate(kept)) > tokens:
+        kept = kept[: min(len(kept) * tokens // cost, len(kept) * 49 // 50)]
+    if len(kept) == len(text):
+        return text
+    space = kept.rfind(" ")
+    return kept[:space] if space > max(0, len(kept) - 20) else kept
