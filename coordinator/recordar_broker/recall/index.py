@@ -77,6 +77,10 @@ class Index:
         return len(self._entries)
 
     @property
+    def live(self) -> Mask:
+        return self._live[: self.slots]
+
+    @property
     def mean_length(self) -> float:
         return max(1.0, self._total_length / max(1, len(self)))
 
@@ -148,7 +152,7 @@ class Index:
 
     def dump(self) -> Iterator[bytes]:
         """The index as it is at this call, in chunks that may be read while it goes on changing."""
-        live = self._live[: self.slots].copy()
+        live = self.live.copy()
         columns = [column[: self.slots][live] for column in self._columns()]
         return _chunks(self._entries.copy(), columns, self.postings.dump(live))
 
