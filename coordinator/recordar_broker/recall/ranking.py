@@ -21,7 +21,9 @@ _QUERY_CHARACTERS = 4000
 _QUERY_WORDS = 48
 _MEANING_WEIGHT = 2.0
 """Words score from 0 to 1. The cosines of one query span about half of that."""
+_FAIR_MATCH = 0.4
 _FAINTER_MEANING = 0.6
+"""A match by meaning alone has to come this close to the best one."""
 _STRONG = 0.7
 _STRONG_MATCHES = 3
 _NEIGHBOURS = 3
@@ -109,7 +111,7 @@ class Search:
     def _full_score(self, scores: Scores) -> float:
         """The score by words that counts as 1: the best, unless it misses most of the query."""
         whole = sum(one.weight for one in self._sought) + self._unknown * self._index.rarity(1)
-        return max(float(scores.max(initial=0)), FULL * whole, 1e-6)
+        return max(float(scores.max(initial=0)), _FAIR_MATCH * whole, 1e-6)
 
     def _with_neighbours(self, hits: list[Hit]) -> list[Hit]:
         """A strong match lifts the matches that it is linked with, and brings a few others."""
@@ -148,6 +150,3 @@ class Search:
                     hits.insert(above, hits.pop(at))
                     break
         return hits
-
-
-FULL = 0.4

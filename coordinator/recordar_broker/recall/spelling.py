@@ -12,7 +12,10 @@ from recordar_broker.recall.words import Word
 _SHORTEST = 4
 _SHORTEST_STUMP = 6
 """`config` may stand for `configuration`, but `data` does not for `database`."""
+_LONG = 7
 _LONGEST = 24
+_KEY_ROWS = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
+_SOUNDS = ("aeiouy", "ckq", "csz", "bv", "gj")
 _GUESSES_PER_QUERY = 3
 _GUESS_SHARE = 0.7
 _WITNESSES = 3
@@ -27,24 +30,27 @@ def guesses(index: Index, asked: Sequence[Word], allowed: Mask) -> dict[str, Wor
     """
     unknown = [word for word in asked if not any(term in index.postings for term in word.terms)]
     found = {}
-    for word in [word for word in unknown if _is_guessable(word.text)][:_GUESSES_PER_QUERY]:
+    for word in [word for word in unknown if _is_guessable(word)][:_GUESSES_PER_QUERY]:
         if meant := _guess(index, word.text, allowed):
             found[word.text] = words.stemmed(meant, word.share * _GUESS_SHARE)
     still_unknown = sum(word.share for word in unknown if word.text not in found)
     return found if 2 * still_unknown <= sum(word.share for word in asked) else {}
 
 
-def _is_guessable(text: str) -> bool:
-    return _SHORTEST <= len(text) <= _LONGEST and text.isascii() and text.isalpha()
+def _is_guessable(word: Word) -> bool:
+    """A part of an identifier is not: its other parts speak for it."""
+    is_plain = word.share == 1 and word.text.isascii() and word.text.isalpha()
+    return is_plain and _SHORTEST <= len(word.text) <= _LONGEST
 
 
 def _guess(index: Index, text: str, allowed: Mask) -> str | None:
     """The commonest word that an allowed entry really has. A stem alone would accept too much."""
-    near = [*_one_edit_from(text), *(text[:size] for size in range(_SHORTEST_STUMP, len(text)))]
+    stumps = (text[:size] for size in range(max(_SHORTEST_STUMP, len(text) * 2 // 5), len(text)))
+    near = [*_one_edit_from(text), *stumps]
     patterns: dict[str, list[str]] = {}
     for spelling, stem in zip(near, words.english_stems(near), strict=True):
         if stem in index.postings:
-            ending = r"[a-z]*" if len(spelling) >= max(len(text), 7) else r"(?:e?s)?"
+            ending = r"[a-z]*" if len(spelling) >= max(len(text), _LONG) else r"(?:e?s)?"
             patterns.setdefault(stem, []).append(spelling + ending)
     longer = {stem: [text + "[a-z]+"] for stem in index.postings.starting_with(text)}
     for candidates in (patterns, longer):
@@ -69,7 +75,7 @@ def _witness(index: Index, stem: str, patterns: list[str], allowed: Mask) -> str
 
 
 def _one_edit_from(text: str) -> Iterator[str]:
-    """A short word has too many neighbours: only swapped and missing letters count for it."""
+    """A short word has too many neighbours: only the likeliest slips count for it."""
     for at in range(len(text) + 1):
         head, tail = text[:at], text[at:]
         if len(tail) > 1:
@@ -78,4 +84,11 @@ def _one_edit_from(text: str) -> Iterator[str]:
             yield from (head + letter + tail for letter in ascii_lowercase)
         if tail and len(text) > _SHORTEST + (at == 0):
             yield head + tail[1:]
-            yield from (head + letter + tail[1:] for letter in ascii_lowercase)
+            letters = ascii_lowercase if len(text) >= _LONG else _mistaken_for(tail[0])
+            yield from (head + letter + tail[1:] for letter in letters)
+
+
+def _mistaken_for(letter: str) -> str:
+    """Its neighbours on a keyboard, and the letters that may sound like it."""
+    beside = (row[max(at - 1, 0) : at + 2] for row in _KEY_ROWS if (at := row.find(letter)) >= 0)
+    return "".join([*beside, *(sounds for sounds in _SOUNDS if letter in sounds)])

@@ -6,7 +6,8 @@ Being newer is never enough: the two must have one subject, and disagree about i
 
 import re
 from functools import lru_cache
-from typing import NamedTuple
+from itertools import chain
+from typing import Literal, NamedTuple
 
 from recordar_broker.protocol.memory import Entry
 from recordar_broker.recall import words
@@ -16,7 +17,7 @@ _CHANGES = word_set("""
     now currently anymore instead henceforth update updated changed raised lowered increased
     decreased reduced bumped moved switched migrated replaced replaces renamed upgraded downgraded
     extended shortened longer
-    ahora ya actualmente actualizacion actualizado actualizada actualizamos cambio cambia cambiado
+    ahora actualmente actualizacion actualizado actualizada actualizamos cambio cambia cambiado
     cambiamos sube subio subido subimos bajo baja bajado bajamos aumenta aumento aumentado
     aumentamos reduce redujo reducido redujimos pasa paso pasamos movimos migramos reemplaza
     sustituye
@@ -37,6 +38,8 @@ _VALUE = re.compile(r"v?\d")
 _NO_PUNCTUATION = str.maketrans("", "", _PUNCTUATION)
 _NUMBER_OR_CHANGE = re.compile("|".join([r"\bv?\d", *(w for w in _CHANGES if not w.isascii())]))
 _LONGEST_STATEMENT = 400
+
+_Role = Literal["word", "value", "change", "link", "colon"]
 
 
 class _Statement(NamedTuple):
@@ -71,7 +74,8 @@ def updates(new: Entry, old: Entry) -> bool:
 
 
 def _opening(entry: Entry) -> str:
-    return _SENTENCE_END.split(entry.content[:_LONGEST_STATEMENT].strip(), maxsplit=1)[0]
+    sentence = _SENTENCE_END.split(entry.content[:_LONGEST_STATEMENT].strip(), maxsplit=1)[0]
+    return sentence.replace(" ya no ", " ahora no ")  # By itself, "ya" announces nothing.
 
 
 def _same_but_for_the_value(new: _Statement, old: _Statement) -> bool:
@@ -85,12 +89,15 @@ def _same_but_for_the_value(new: _Statement, old: _Statement) -> bool:
 
 
 def _same_subject(new: _Statement, old: _Statement) -> bool:
-    shared = len(new.words & old.words)
-    if not (new.subject <= old.words | old.values and old.subject <= new.words | new.values):
+    if not (new.subject <= old.words and old.subject <= new.words):
         return False
-    if new.subject and new.subject == old.subject and shared >= 2:
-        return True
-    return shared >= 1 and 2 * shared >= max(len(old.words), min(len(new.words), 4))
+    shared, dropped = len(new.words & old.words), len(old.words - new.words)
+    if new.subject == old.subject and new.assigns and old.assigns:
+        if len(new.subject) >= 2 and new.values and old.values:
+            return True
+        if new.subject and dropped <= 1:
+            return True
+    return shared >= max(2, 2 * dropped) or (shared == 1 and not dropped and bool(old.values))
 
 
 def _disagree(new: _Statement, old: _Statement) -> bool:
@@ -105,25 +112,34 @@ def _statement(sentence: str) -> _Statement:
     terms: set[str] = set()
     values: set[str] = set()
     in_subject, changed, linked, named = True, False, False, False
-    for piece, chunk in zip(sentence.split(), words.chunks(sentence), strict=True):
-        bare = words.fold(piece).strip(_PUNCTUATION) or piece
-        if bare in _CHANGES or bare in _LINKING:
-            changed |= bare not in _LINKING
+    for role, text in chain.from_iterable(map(_roles, sentence.split())):
+        if role == "word":
+            terms.add(text)
+            subject.update([text] * in_subject)
+        elif role == "value":
+            values.add(text)
+            named |= not linked
+            in_subject = False
+        else:
+            changed |= role == "change"
             linked = True
-            in_subject &= not subject and bare not in _LINKING
-            continue
-        for word in chunk.words:
-            if word.text in _CHANGES and not word.text.isascii():
-                changed, in_subject = True, False
-            elif _VALUE.match(word.text):
-                values.add(word.text)
-                named |= not linked
-                in_subject = False
-            elif word.text not in _UNITS and word.text not in _FILLERS:
-                terms.add(word.terms[0])
-                subject.update(word.terms[:1] if in_subject else ())
-        if piece.endswith(":") and subject:
-            linked, in_subject = True, False
+            in_subject &= role == "colon" or (role == "change" and not subject)
     return _Statement(
         frozenset(subject), frozenset(terms), frozenset(values), changed, linked and not named
     )
+
+
+@lru_cache(maxsize=8192)
+def _roles(piece: str) -> tuple[tuple[_Role, str], ...]:
+    bare = words.fold(piece).strip(_PUNCTUATION) or piece
+    if bare in _CHANGES or bare in _LINKING:
+        return (("change" if bare in _CHANGES else "link", bare),)
+    roles: list[tuple[_Role, str]] = []
+    for word in words.chunks(piece)[0].words:
+        if word.text in _CHANGES and not word.text.isascii():
+            roles.append(("change", word.text))
+        elif _VALUE.match(word.text):
+            roles.append(("value", word.text))
+        elif word.text not in _UNITS and word.text not in _FILLERS:
+            roles.append(("word", word.terms[0]))
+    return (*roles, ("colon", "")) if piece.endswith(":") else tuple(roles)

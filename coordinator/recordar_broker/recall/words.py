@@ -191,7 +191,7 @@ def _token_words(token: str) -> list[Word]:
     wholes += [Word(word.text, word.terms[:1]) for word in map(stemmed, joined)]
     # However long an identifier is, it counts in a query about as much as two words.
     found = [word._replace(share=len(wholes) ** -0.5) for word in wholes]
-    share = 1 / max(len(parts), 2) ** 0.75 if wholes else 1.0
+    share = 1 / max(len(parts), 2) if wholes else 1.0
     return found + [stemmed(part, share) for part in parts]
 
 
