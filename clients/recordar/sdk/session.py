@@ -7,6 +7,7 @@ from recordar.sdk.client import session_id
 from recordar.sdk.control import ControlOperations
 from recordar.sdk.history import HistoryOperations
 from recordar.sdk.link import Link
+from recordar.sdk.moving import MovingOperations
 from recordar.sdk.overview import OverviewOperations
 from recordar.sdk.project import StrPath
 from recordar.sdk.recall import RecallOperations
@@ -22,6 +23,7 @@ from recordar_broker.protocol.presence import Join, Leave
 class Operations(
     RecallOperations,
     OverviewOperations,
+    MovingOperations,
     SwarmOperations,
     HistoryOperations,
     SubscriptionOperations,

@@ -9,6 +9,7 @@ from recordar_broker.inbox import rules as inbox
 from recordar_broker.memory import rules as memory
 from recordar_broker.presence import conflicts, sessions
 from recordar_broker.protocol.base import Command, Done, Event, Fact
+from recordar_broker.recall import trails
 
 CONSEQUENCES: Sequence[Callable[[State, Sequence[Event], Turn], Sequence[Fact]]] = (
     claims.end_with_holder,
@@ -25,6 +26,7 @@ def apply(state: State, event: Event) -> None:
     sessions.apply(state.presence, event)
     conflicts.apply(state.presence, event)
     claims.apply(state.claims, event)
+    trails.apply(state.trails, event)
 
 
 class Tick(Command[Done], frozen=True):

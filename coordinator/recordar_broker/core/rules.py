@@ -12,6 +12,7 @@ from recordar_broker.protocol.wire import Caller, Notice, Packed, Progress
 
 if TYPE_CHECKING:
     from recordar_broker.core.views import Views
+    from recordar_broker.recall.meaning import Meaning
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
@@ -63,6 +64,7 @@ class Reading:
     """What this request appended, now or when it was first sent."""
     notices: Sequence[Notice] = ()
     """What is handed over with the reply."""
+    meaning: "Meaning | None" = None
 
     @property
     def state(self) -> State:

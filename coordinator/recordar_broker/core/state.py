@@ -7,6 +7,7 @@ from recordar_broker.core.tables import Tables
 from recordar_broker.inbox.state import Inboxes
 from recordar_broker.memory.state import Memory
 from recordar_broker.presence.state import Presence
+from recordar_broker.recall.trails import Trails
 
 
 @dataclass
@@ -15,6 +16,7 @@ class State:
     presence: Presence = field(default_factory=Presence)
     claims: Claims = field(default_factory=Claims)
     inboxes: Inboxes = field(default_factory=Inboxes)
+    trails: Trails = field(default_factory=Trails)
 
     def parts(self) -> dict[str, Tables]:
         return vars(self)

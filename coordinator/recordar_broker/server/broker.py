@@ -25,6 +25,7 @@ from recordar_broker.protocol.broker import BrokerStatus, Status
 from recordar_broker.protocol.errors import Leaving, ProtocolError, RecordarError, Unavailable
 from recordar_broker.protocol.machine import own_process
 from recordar_broker.protocol.wire import CONNECTION_FILE, PROTOCOL_VERSION, Connection
+from recordar_broker.semantic.service import Semantic
 from recordar_broker.server.clock import Clock
 from recordar_broker.server.dispatcher import Dispatcher
 from recordar_broker.server.handlers import HANDLERS, serves
@@ -59,6 +60,7 @@ class Broker:
         self.clock = Clock(not_before=views.time)
         self.started = self.clock()
         self.pacer = Pacer()
+        self.semantic = Semantic(self)
         self.publisher = Publisher(self.engine.reader, views.seq)
         self.listeners: list[Callable[[], None]] = []
         """Called whenever the views have moved on, after the replies."""

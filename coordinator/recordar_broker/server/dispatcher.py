@@ -106,8 +106,8 @@ class Dispatcher:
 
     def reading(self, job: Job, now: datetime, past: Views | None = None) -> Reading:
         views, activity = (past, {}) if past else (self._engine.views, self.activity)
-        log = self._engine.reader
-        return Reading(views, now, job.caller, log, activity, job.events, job.notices)
+        log, meaning = self._engine.reader, self._broker.semantic
+        return Reading(views, now, job.caller, log, activity, job.events, job.notices, meaning)
 
     def write_locally(self, jobs: Sequence[Job]) -> None:
         written = self._engine.write(jobs, self._broker.clock())

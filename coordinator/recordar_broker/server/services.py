@@ -1,5 +1,6 @@
 """Every task that runs beside the requests."""
 
+from recordar_broker.semantic.service import keep_vectors
 from recordar_broker.server import liveness, upkeep
 from recordar_broker.server.broker import Service
 
@@ -10,4 +11,5 @@ SERVICES: list[Service] = [
     upkeep.beat,
     upkeep.take_snapshots,
     upkeep.leave_when_idle,
+    keep_vectors,
 ]
