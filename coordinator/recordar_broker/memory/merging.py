@@ -21,9 +21,8 @@ _CENTURY_SECONDS = 100 * 366 * 86400
 def merge(entry: Entry, save: Remember, now: datetime) -> Entry:
     """Given fields replace the old ones, tags and links are united, and new content revives."""
     checks.check_seconds("ttl", save.ttl_seconds or 0, _CENTURY_SECONDS)
-    changes: dict[str, Any] = {name: _DEFAULTS[name] for name in save.unset}
-    if save.content is not None:
-        changes |= revival(entry, now)
+    changes = {} if save.content is None else revival(entry, now)
+    changes |= {name: _DEFAULTS[name] for name in save.unset}
     changes |= {name: value for name in _REPLACED if (value := getattr(save, name)) is not None}
     if expiry := save.expiry(now):
         changes["ttl"] = expiry
