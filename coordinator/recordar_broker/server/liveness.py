@@ -29,8 +29,9 @@ def _losses(broker: Broker) -> Iterator[Lose]:
     for session in broker.engine.views.state.presence.sessions.values():
         visible = [process for process in session.processes if process.namespace == namespace()]
         last_active = broker.dispatcher.activity.get(session.id, broker.started)
-        if session.broker != broker.engine.broker:  # It came along in a copy of the store.
-            yield Lose(session.id, reason="lease")
+        if session.broker != broker.engine.broker:
+            if not broker.is_shared:  # It came along in a copy of the store.
+                yield Lose(session.id, reason="lease")
         elif dead := tuple(process for process in visible if not is_alive(process)):
             yield Lose(session.id, dead)
         elif not visible and now - last_active > _SILENCE:
