@@ -102,7 +102,7 @@ def _download(model: str, folder: Path) -> None:
         cause = str(error).strip().partition("\n")[0] or type(error).__name__
         raise Unavailable(
             f"Could not download {model}: {cause}\n"
-            f"Check the name and the network, or name a folder with {TOKENIZER_FILE} and model.onnx."
+            f"Check the name and the network, or give a folder of {TOKENIZER_FILE} and model.onnx."
         ) from error
 
 

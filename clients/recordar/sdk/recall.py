@@ -1,14 +1,34 @@
-"""Finding entries."""
+"""Finding entries, and tidying them."""
 
+from collections.abc import Iterable, Iterator
 from datetime import time
+from functools import cache, partial
 
 from msgspec.structs import replace
 
 from recordar.sdk import inputs
+from recordar.sdk.client import OnProgress
 from recordar.sdk.memory import MemoryOperations, mark_stale
+from recordar.sdk.paths import file_hash
+from recordar.sdk.project import Project
 from recordar.sdk.steps import Steps, operation
-from recordar_broker.protocol.memory import Category
-from recordar_broker.protocol.recall import Briefing, Recall, Recalled, SmartRecall
+from recordar_broker.protocol.memory import Category, without_line
+from recordar_broker.protocol.recall import (
+    Briefing,
+    Cautions,
+    Finding,
+    Recall,
+    Recalled,
+    Rendering,
+    SmartRecall,
+    SurveyEntries,
+    Tidied,
+    Tidy,
+    TiedEntry,
+)
+from recordar_broker.protocol.semantic import CheckModel, ModelStatus
+
+_FIXES_PER_REQUEST = 400
 
 
 class RecallOperations(MemoryOperations):
@@ -27,8 +47,12 @@ class RecallOperations(MemoryOperations):
         limit: inputs.Number = None,
         budget_tokens: inputs.Number = None,
         explain: inputs.Flag = False,
+        rendering: Rendering = "toon",
     ) -> Steps[Recalled]:
-        """The active entries that match a query and pass the filters, best first."""
+        """The active entries that match a query and pass the filters, best first.
+
+        `budget_tokens` bounds the result as MCP shows it in that `rendering`.
+        """
         ask = Recall(
             query=inputs.text("query", query) or "",
             keys=inputs.names("keys", keys),
@@ -41,6 +65,7 @@ class RecallOperations(MemoryOperations):
             limit=inputs.integer("limit", limit, least=1),
             budget_tokens=inputs.integer("budget_tokens", budget_tokens) or None,
             explain=bool(inputs.flag("explain", explain)),
+            rendering=rendering,
         )
         found = yield from self.ask(ask)
         if ask.as_of is not None:
@@ -56,6 +81,7 @@ class RecallOperations(MemoryOperations):
         limit: inputs.Number = None,
         budget_tokens: inputs.Number = None,
         explain: inputs.Flag = False,
+        rendering: Rendering = "toon",
     ) -> Steps[Briefing]:
         """Everything that a session needs to start work."""
         briefing = yield from self.ask(
@@ -65,6 +91,57 @@ class RecallOperations(MemoryOperations):
                 limit=inputs.integer("limit", limit, least=1),
                 budget_tokens=inputs.integer("budget_tokens", budget_tokens) or None,
                 explain=bool(inputs.flag("explain", explain)),
+                rendering=rendering,
             )
         )
         return replace(briefing, entries=mark_stale(self.project, briefing))
+
+    @operation
+    def cautions(self, *paths: str, limit: int = 20) -> Steps[Recalled]:
+        """The warnings, bugs and decisions tied to these files, by `file` or `path_scope`."""
+        located = filter(None, (self._path("paths", path) for path in paths))
+        found = yield from self.ask(Cautions(tuple(map(without_line, located)), limit))
+        return replace(found, entries=mark_stale(self.project, found))
+
+    @operation
+    def tidy(self, *, apply: inputs.Flag = False, progress: OnProgress = None) -> Steps[Tidied]:
+        """Find duplicates, dangling links, and outdated, stale and expired entries.
+
+        With `apply`, make the fixes that take no judgement. Reverting its `events` undoes them.
+        """
+        is_applied = inputs.flag("apply", apply)
+        survey = yield from self.ask(SurveyEntries(), progress=progress)
+        findings = (*survey.findings, *_stale(self.project, survey.tied))
+        fixed: list[str] = []
+        runs: list[tuple[int, int]] = []
+        for batch in _batches(findings) if is_applied else ():
+            done = yield from self.ask(Tidy(batch))
+            fixed += done.fixed
+            for first, last in done.events:
+                runs.append((runs.pop()[0] if runs and runs[-1][1] == first - 1 else first, last))
+        return Tidied(findings, tuple(fixed), tuple(runs))
+
+    @operation
+    def model(self, *, retry: bool = False) -> Steps[ModelStatus]:
+        """How the embedding model is doing. With `retry`, one that failed is loaded again."""
+        return (yield from self.ask(CheckModel(retry)))
+
+
+def _stale(project: Project, tied: Iterable[TiedEntry]) -> Iterator[Finding]:
+    present = cache(partial(file_hash, project))
+    for entry in tied:
+        if (found := present(entry.path)) != entry.file_hash:
+            detail = f"{entry.path} {'has changed' if found else 'is gone'}"
+            yield Finding("stale", entry.key, entry.version, detail, entry.path)
+
+
+def _batches(findings: Iterable[Finding]) -> Iterator[tuple[Finding, ...]]:
+    """Small enough for a request. An entry's fixes stay together: the first moves its version."""
+    batch: list[Finding] = []
+    for finding in sorted((one for one in findings if one.fix), key=lambda one: one.key):
+        if len(batch) >= _FIXES_PER_REQUEST and finding.key != batch[-1].key:
+            yield tuple(batch)
+            batch = []
+        batch.append(replace(finding, detail=""))
+    if batch:
+        yield tuple(batch)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Literal
 
-from recordar_broker.protocol.base import Query, Value
+from recordar_broker.protocol.base import Command, Query, Value
 from recordar_broker.protocol.memory import Category, EntryView
 from recordar_broker.protocol.presence import Conflict, SessionView
 
@@ -77,7 +77,15 @@ class SmartRecall(Query[Briefing], frozen=True, tag="smart_recall"):
     rendering: Rendering = "toon"
 
 
+class Cautions(Query[Recalled], frozen=True, tag="cautions"):
+    """The warnings, bugs and decisions tied to any of these files, warnings first."""
+
+    paths: tuple[str, ...]
+    limit: int = 20
+
+
 Flaw = Literal["duplicate", "outdated", "dangling_link", "stale", "expired"]
+Fix = Literal["supersede", "unlink", "forget"]
 
 
 class Finding(Value, frozen=True):
@@ -87,7 +95,7 @@ class Finding(Value, frozen=True):
     detail: str
     other: str = ""
     """The key to keep instead, the link that dangles, or the file that changed."""
-    fix: Literal["supersede", "unlink", "forget"] | None = None
+    fix: Fix | None = None
     """What tidying does about it. None where it takes a person to judge."""
 
 
@@ -107,3 +115,17 @@ class Survey(Value, frozen=True):
 
 class SurveyEntries(Query[Survey], frozen=True, tag="survey"):
     """Look for entries to tidy. It changes nothing."""
+
+
+class Tidied(Value, frozen=True):
+    findings: tuple[Finding, ...] = ()
+    fixed: tuple[str, ...] = ()
+    """The keys of the entries that were changed."""
+    events: tuple[tuple[int, int], ...] = ()
+    """The first and last event of each run of changes. To revert them is to undo the tidying."""
+
+
+class Tidy(Command[Tidied], frozen=True, tag="tidy"):
+    """Make the fixes that a survey found. An entry that has changed since is left alone."""
+
+    findings: tuple[Finding, ...]

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from recordar_broker.core.rules import Reading
 from recordar_broker.presence.queries import swarm
-from recordar_broker.protocol.memory import without_line
+from recordar_broker.protocol.memory import Category
 from recordar_broker.protocol.messages import MessageSent
 from recordar_broker.protocol.presence import Conflict, Sessions, SessionView
 from recordar_broker.protocol.recall import LeftOff
@@ -42,15 +42,24 @@ def pinned(index: Index, allowed: Mask, matches: Sequence[Hit]) -> list[Hit]:
 
 def warnings(reading: Reading, allowed: Mask, intent: str) -> list[Hit]:
     """Warnings and bugs about the files that the caller has touched or names in its intent."""
-    index = reading.views.index
     touched = list(reading.state.presence.touches[reading.caller.session])[::-1]
-    named = [without_line(path).strip("/").removeprefix("./").rstrip(".") for path in _named(intent)]
-    paths = list(dict.fromkeys(named + touched))[:_FILES_IN_HAND]
+    paths = list(dict.fromkeys([*_named(intent), *touched]))[:_FILES_IN_HAND]
+    return cautions(reading.views.index, allowed, paths, ("warning", "bug"))
+
+
+def cautions(
+    index: Index,
+    allowed: Mask,
+    paths: Sequence[str],
+    categories: Sequence[Category] = ("warning", "bug", "decision"),
+) -> list[Hit]:
+    """The entries tied to any of the paths, category by category."""
     if not paths:
         return []
-    kinds = np.concatenate([index.holding(facets.category(name)) for name in ("warning", "bug")])
-    about = np.unique(np.concatenate([filters.about(index, path) for path in paths]))
-    return _by_merit(index, about, allowed & filters.only(index, kinds), "warning")
+    tied = [filters.about(index, path) for path in paths[:_MOST]]
+    allowed = allowed & filters.only(index, np.concatenate(tied))
+    kinds = (index.holding(facets.category(name)) for name in categories)
+    return [hit for slots in kinds for hit in _by_merit(index, slots, allowed, "warning")]
 
 
 def recent_and_important(index: Index, allowed: Mask, wanted: int) -> list[Hit]:
@@ -129,7 +138,8 @@ def company(
 
 
 def _named(intent: str) -> Iterator[str]:
-    return (found.group() for found in _PATH.finditer(intent[:2000].replace("\\", "/")))
+    for path in _PATH.findall(intent[:2000].replace("\\", "/")):
+        yield path.rstrip("./").removeprefix("./")
 
 
 def _by_merit(index: Index, slots: Slots, allowed: Mask, reason: str) -> list[Hit]:

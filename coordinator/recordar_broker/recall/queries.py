@@ -2,19 +2,24 @@
 
 from collections.abc import Sequence
 
-from recordar_broker.core.rules import Reading, Steps, answers
+from recordar_broker.core.rules import Reading, Steps, Turn, answers, decides
+from recordar_broker.core.state import State
 from recordar_broker.memory.queries import view
+from recordar_broker.protocol.base import Fact
 from recordar_broker.protocol.errors import InvalidInput
-from recordar_broker.protocol.memory import EntryView
+from recordar_broker.protocol.memory import EntryFact, EntryView
 from recordar_broker.protocol.recall import (
     Briefing,
+    Cautions,
     Recall,
     Recalled,
     SmartRecall,
     Survey,
     SurveyEntries,
+    Tidied,
+    Tidy,
 )
-from recordar_broker.recall import briefing, filters, survey
+from recordar_broker.recall import briefing, filters, survey, tidying
 from recordar_broker.recall.budget import Budget, fit
 from recordar_broker.recall.meaning import Nearness
 from recordar_broker.recall.postings import Mask
@@ -71,9 +76,27 @@ def smart_recall(reading: Reading, query: SmartRecall) -> Briefing:
     return Briefing(tuple(entries), (*remarks, *notes), sessions, conflicts, left_off)
 
 
+@answers(Cautions)
+def cautions(reading: Reading, query: Cautions) -> Recalled:
+    index = reading.views.index
+    hits = briefing.cautions(index, index.findable(reading.now), query.paths)
+    return Recalled(tuple(_views(reading, hits[: max(query.limit, 0)], explain=False)))
+
+
 @answers(SurveyEntries)
 def survey_entries(reading: Reading, _: SurveyEntries) -> Steps[Survey]:
     return survey.survey(reading.state.memory, reading.views.index, reading.now)
+
+
+@decides(Tidy)
+def tidy(state: State, command: Tidy, turn: Turn) -> list[Fact]:
+    return tidying.fixes(state.memory, command, turn)
+
+
+@answers(Tidy)
+def tidied(reading: Reading, _: Tidy) -> Tidied:
+    keys = {e.seq: e.fact.entry.key for e in reading.events if isinstance(e.fact, EntryFact)}
+    return Tidied(fixed=tuple(keys.values()), events=((min(keys), max(keys)),) if keys else ())
 
 
 def _check(query: Recall | SmartRecall) -> None:

@@ -9,7 +9,7 @@ from recordar_broker.core.rules import Steps
 from recordar_broker.memory.queries import strides
 from recordar_broker.memory.state import Memory
 from recordar_broker.protocol.memory import Entry, Importance
-from recordar_broker.protocol.recall import Finding, Survey, TiedEntry
+from recordar_broker.protocol.recall import Finding, Fix, Survey, TiedEntry
 from recordar_broker.protocol.wire import Progress
 from recordar_broker.recall import links, related, words
 from recordar_broker.recall.index import Index
@@ -34,7 +34,7 @@ def survey(memory: Memory, index: Index, now: datetime) -> Steps[Survey]:
                 findings.append(Finding("expired", entry.key, entry.version, detail, fix="forget"))
             elif status == "active":
                 active.append(entry)
-                findings += _dangling(memory, entry, now)
+                findings += dangling(memory, entry, now)
         yield None
     findings += yield from _redundant(index, active, now)
     tied = [
@@ -45,14 +45,14 @@ def survey(memory: Memory, index: Index, now: datetime) -> Steps[Survey]:
     return Survey(tuple(findings), tuple(tied))
 
 
-def _dangling(memory: Memory, entry: Entry, now: datetime) -> Iterator[Finding]:
+def dangling(memory: Memory, entry: Entry, now: datetime) -> Iterator[Finding]:
     """A link to a superseded entry stands: it still leads somewhere."""
     for link in links.written(entry):
         target = next(filter(None, map(memory.find, links.readings(link))), None)
         status = target.status_at(now) if target else "missing"
         if status not in ("active", "superseded"):
             detail = f"links to {link}, which is {status}"
-            fix = "unlink" if link in entry.links else None
+            fix: Fix | None = "unlink" if link in entry.links else None
             yield Finding("dangling_link", entry.key, entry.version, detail, link, fix)
 
 
@@ -95,7 +95,7 @@ def _near_duplicate(entry: Entry, rivals: list[Entry]) -> Finding | None:
 
 
 def _duplicate(entry: Entry, keeper: str, detail: str, sure: bool) -> Finding:
-    fix = "supersede" if sure and not entry.pin else None
+    fix: Fix | None = "supersede" if sure and not entry.pin else None
     return Finding("duplicate", entry.key, entry.version, detail, keeper, fix)
 
 

@@ -46,6 +46,13 @@ class Semantic:
         if model != self._model or (retry and self._problem):
             self._model, self._projection, self._problem = model, None, ""
 
+    def purge(self) -> None:
+        """After an erasure: leave no vector of any text that is not in the index, nor the file.
+
+        The other vectors are kept, and the file is written afresh from them.
+        """
+        (self._broker.store.path / EMBEDDINGS_FILE).unlink(missing_ok=True)
+
     def status(self) -> ModelStatus:
         if self._projection:
             self._projection.follow(self._broker.engine.views.index)
