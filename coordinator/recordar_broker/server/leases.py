@@ -1,0 +1,21 @@
+"""How long the broker has not heard from each session."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+DEFAULT_SECONDS = 30
+
+
+class Leases:
+    """Counted in the seconds that the broker was listening: not asleep, stalled or stopped."""
+
+    def __init__(self) -> None:
+        self.seconds = DEFAULT_SECONDS
+        self.silence = Counter[str]()
+
+    def renew(self, session: str) -> None:
+        self.silence.pop(session, None)
+
+    def count_second(self, sessions: Iterable[str]) -> None:
+        """For these sessions. Any others have ended, and are forgotten."""
+        self.silence = Counter({session: self.silence[session] + 1 for session in sessions})
