@@ -26,6 +26,10 @@ class Route(Value, frozen=True):
     place: Place | None = None
     """The store that a local broker must be serving."""
 
+    @property
+    def is_remote(self) -> bool:
+        return self.place is None
+
 
 class NotRunning(Unavailable, code="not_running"):
     """No broker serves the store, and this client was told not to start one."""
