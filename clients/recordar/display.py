@@ -6,13 +6,13 @@ from datetime import UTC, datetime
 import msgspec
 
 # Controls, bidirectional overrides, Unicode's own line breaks, surrogates and invisible tags.
-_UNSEEN = "\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\U000e0000-\U000e007f"
+UNSEEN = "\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\U000e0000-\U000e007f"
 _UNITS = (("y", 365 * 86400), ("mo", 30 * 86400), ("d", 86400), ("h", 3600), ("m", 60))
 
 
 def one_line(text: str) -> str:
     """Spell out whatever could start a row, drive a terminal or reorder what is shown."""
-    return text if text.isprintable() else re.sub(f"[\x00-\x1f{_UNSEEN}]", _spelled, text)
+    return text if text.isprintable() else re.sub(f"[\x00-\x1f{UNSEEN}]", _spelled, text)
 
 
 def lines(text: str) -> list[str]:
@@ -24,7 +24,7 @@ def json_text(value: object, indent: int = 0) -> str:
     """JSON that is safe to print, and decodes to exactly what was stored."""
     encoded = msgspec.json.encode(value)
     text = (msgspec.json.format(encoded, indent=indent) if indent else encoded).decode()
-    return text if text.isprintable() else re.sub(f"[{_UNSEEN}]", _json_escape, text)
+    return text if text.isprintable() else re.sub(f"[{UNSEEN}]", _json_escape, text)
 
 
 def clipped(text: str, characters: int) -> str:

@@ -1,6 +1,7 @@
 """The broker, its settings, and the programs that agents' hosts run."""
 
 import sys
+from importlib import import_module
 
 import click
 import msgspec
@@ -10,7 +11,11 @@ from recordar.cli import output
 from recordar.cli.shared import json_option, project, visit, where
 from recordar.sdk import inputs
 from recordar_broker.protocol.errors import InvalidInput
+from recordar_broker.protocol.recall import Rendering
 from recordar_broker.protocol.settings import Settings
+
+_TOOLSETS = {"default": "recordar.mcp.tools", "toon-memory": "recordar.mcp.toon_memory"}
+_TEAM_SETTINGS = ("database", "team")
 
 
 @click.command()
@@ -65,6 +70,8 @@ def config(name: str | None, value: str | None, unset: bool, as_json: bool) -> N
     else:
         settings = Settings.read(project().store)
     values = msgspec.structs.asdict(settings)
+    if settings.database:  # It may hold a password.
+        values["database"] = "(set; see `recordar team status`)"
     if as_json:
         output.print_json({name: values[name]} if name else values)
     elif name:
@@ -83,6 +90,8 @@ def _setting(written: str) -> str:
 def _change(name: str, written: str | None) -> Settings:
     from recordar.sdk.settings import change_settings
 
+    if name in _TEAM_SETTINGS:
+        raise InvalidInput(f"{name} is not set here. Use `recordar team join`.", "name")
     default = getattr(Settings(), name)
     read = {bool: inputs.flag, int: inputs.integer, float: inputs.seconds}.get(
         type(default), inputs.text
@@ -94,6 +103,29 @@ def _change(name: str, written: str | None) -> Settings:
 
 def _written(value: object) -> str:
     return "" if value is None else value if isinstance(value, str) else display.json_text(value)
+
+
+@click.command()
+@click.option(
+    "--format",
+    type=click.Choice(["toon", "json"], case_sensitive=False),
+    default="toon",
+    show_default=True,
+    help="How results are written.",
+)
+@click.option(
+    "--tools",
+    type=click.Choice(list(_TOOLSETS), case_sensitive=False),
+    default="default",
+    show_default=True,
+    help="Recordar's nine tools, or toon-memory's names and arguments.",
+)
+def mcp(format: Rendering, tools: str) -> None:
+    """Serve the memory to one agent over MCP, on stdin and stdout. `init` sets this up."""
+    from recordar.mcp.identity import Sessions
+    from recordar.mcp.server import serve
+
+    serve(import_module(_TOOLSETS[tools]).TOOLSET, Sessions(*where()), format)
 
 
 @click.command(context_settings={"ignore_unknown_options": True})

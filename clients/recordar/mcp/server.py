@@ -1,0 +1,169 @@
+"""Serves a toolset through the official SDK, which answers both handshakes."""
+
+import logging
+import os
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from importlib.metadata import version
+from typing import Any
+
+import anyio
+import mcp_types as types
+from mcp.server import Server, ServerRequestContext
+from mcp.server.stdio import stdio_server
+from mcp.shared.exceptions import MCPError
+
+from recordar import display, report, toon
+from recordar.mcp.identity import Sessions
+from recordar.mcp.toolset import Call, Result, Tool, Toolset
+from recordar.sdk.session import AsyncSession
+from recordar.sdk.steps import arun
+from recordar_broker.protocol.errors import InvalidInput, RecordarError
+from recordar_broker.protocol.messages import AwaitNotices
+from recordar_broker.protocol.recall import Rendering
+
+Context = ServerRequestContext[Any]
+
+_FAREWELL_SECONDS = 1.0
+
+
+def serve(toolset: Toolset, sessions: Sessions, format: Rendering) -> None:
+    """Until stdin closes."""
+    logging.basicConfig(stream=sys.stderr, level=logging.WARNING)
+    anyio.run(_serve, build(toolset, sessions, format), sessions)
+
+
+async def _serve(server: Server[Any], sessions: Sessions) -> None:
+    async with stdio_server() as (reading, writing):
+        await server.run(reading, writing, server.create_initialization_options())
+    with anyio.move_on_after(_FAREWELL_SECONDS):
+        await sessions.close()
+    os._exit(0)  # A thread may still be waiting for a broker to start.
+
+
+def build(toolset: Toolset, sessions: Sessions, format: Rendering) -> Server[Any]:
+    handlers = _Handlers(toolset, sessions, format)
+    return Server(
+        "recordar",
+        version=version("recordar"),
+        instructions=toolset.instructions,
+        on_list_tools=handlers.list_tools,
+        on_call_tool=handlers.call_tool,
+        on_list_resources=handlers.list_resources if toolset.resources else None,
+        on_read_resource=handlers.read_resource if toolset.resources else None,
+    )
+
+
+class _Handlers:
+    def __init__(self, toolset: Toolset, sessions: Sessions, format: Rendering) -> None:
+        self._toolset, self._sessions, self._format = toolset, sessions, format
+        self._started: set[str] = set()
+
+    async def list_tools(self, _: Context, __: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=[_listed(t) for t in self._toolset.tools.values()])
+
+    async def call_tool(
+        self, context: Context, request: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        given, session = dict(request.arguments or {}), None
+        try:
+            session = self._session(context, given)
+            result = await self._run(request.name, session, given)
+        except (RecordarError, OSError) as error:
+            if session and isinstance(error, InvalidInput):
+                await self._fetch_notices(session)
+            failure: toon.Document = {"error": str(error)}
+            return self._answer(Result(failure, failure), session, is_error=True)
+        return self._answer(result, session, is_error=False)
+
+    async def list_resources(self, _: Context, __: object) -> types.ListResourcesResult:
+        resources = [
+            types.Resource(
+                uri=r.uri, name=r.name, description=r.description, mime_type="text/plain"
+            )
+            for r in self._toolset.resources
+        ]
+        return types.ListResourcesResult(resources=resources)
+
+    async def read_resource(
+        self, context: Context, request: types.ReadResourceRequestParams
+    ) -> types.ReadResourceResult:
+        resource = next((each for each in self._toolset.resources if each.uri == request.uri), None)
+        if resource is None:
+            raise MCPError(types.INVALID_PARAMS, f"There is no resource {request.uri}.")
+        try:
+            text = await resource.read(self._session(context, {}))
+        except RecordarError as error:
+            raise MCPError(types.INTERNAL_ERROR, str(error)) from error
+        contents = types.TextResourceContents(uri=resource.uri, mime_type="text/plain", text=text)
+        return types.ReadResourceResult(contents=[contents])
+
+    def _session(self, context: Context, arguments: dict[str, Any]) -> AsyncSession:
+        client = context.session.client_params
+        name = client.client_info.name if client else ""
+        return self._sessions.of(name, context.meta or {}, arguments)
+
+    async def _run(self, name: str, session: AsyncSession, given: Mapping[str, Any]) -> Result:
+        tool = self._toolset.tools.get(name)
+        if tool is None:
+            known = ", ".join(self._toolset.tools)
+            raise InvalidInput(f"There is no tool {name[:80]!r}. The tools are {known}.", "name")
+        arguments, unknown = _sorted_out(tool, given)
+        result = await tool.run(Call(session, arguments, self._format))
+        self._started.add(session.id)
+        if not unknown:
+            return result
+        ignored: toon.Document = {"ignored_arguments": display.clipped(";".join(unknown), 200)}
+        return Result({**result.data, **ignored}, result.document | ignored)
+
+    async def _fetch_notices(self, session: AsyncSession) -> None:
+        """Bad input may have been refused before the broker was asked anything."""
+        if session.id in self._started:
+            with suppress(RecordarError):
+                await arun(session.ask(AwaitNotices(), autostart=False))
+
+    def _answer(
+        self, result: Result, session: AsyncSession | None, *, is_error: bool
+    ) -> types.CallToolResult:
+        notices, warning = (session.take_notices(), session.warning) if session else ([], "")
+        if self._format == "json":
+            riders = {"warning": warning, "notices": notices}
+            text = display.json_text({**result.data, **{k: v for k, v in riders.items() if v}})
+        else:
+            text = toon.encode(
+                result.document | {"warning": warning, "notices": report.notices(notices)}
+            )
+        return types.CallToolResult(
+            content=[types.TextContent(type="text", text=text)], is_error=is_error
+        )
+
+
+def _listed(tool: Tool) -> types.Tool:
+    """Hosts ask the user before each call of a tool that lacks these hints."""
+    schema = {"type": "object", "properties": dict(tool.arguments)}
+    hints = (
+        types.ToolAnnotations(read_only_hint=True)
+        if tool.read_only
+        else types.ToolAnnotations(destructive_hint=False, open_world_hint=False)
+    )
+    return types.Tool(
+        name=tool.name,
+        description=tool.description,
+        input_schema=schema | {"required": list(tool.required)} if tool.required else schema,
+        annotations=hints,
+    )
+
+
+def _sorted_out(tool: Tool, given: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
+    """The arguments under their own names, so `newKey` is `new_key`, and the unknown names."""
+    if given.keys() <= tool.arguments.keys():
+        return dict(given), []
+    names = {_plain(name): name for name in (*tool.arguments, *tool.unlisted)}
+    given = {name: value for name, value in given.items() if value not in (None, "")}
+    known = {names[_plain(name)]: value for name, value in given.items() if _plain(name) in names}
+    return known, [name for name in given if _plain(name) not in names]
+
+
+def _plain(name: str) -> str:
+    return name.lower().replace("_", "").replace("-", "")

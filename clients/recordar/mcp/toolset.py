@@ -1,0 +1,94 @@
+"""What a set of tools consists of, whichever names and arguments it serves."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from recordar.sdk.session import AsyncSession
+from recordar.toon import Document
+from recordar_broker.protocol.recall import Rendering
+
+Schema = dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """Arguments come as the model wrote them. The SDK makes them exact, or refuses them."""
+
+    session: AsyncSession
+    arguments: Mapping[str, Any]
+    format: Rendering
+
+    def __getitem__(self, name: str) -> Any:
+        return self.arguments.get(name)
+
+    def take(self, names: str) -> dict[str, Any]:
+        """Those of the space-separated arguments that were given."""
+        return {name: self.arguments[name] for name in names.split() if name in self.arguments}
+
+
+class Result(NamedTuple):
+    data: Mapping[str, object]
+    """What `--format json` shows."""
+    document: Document
+    """What TOON shows."""
+
+
+Run = Callable[[Call], Awaitable[Result]]
+
+
+@dataclass(frozen=True, slots=True)
+class Tool:
+    name: str
+    description: str
+    run: Run
+    arguments: Mapping[str, Schema]
+    required: Sequence[str] = ()
+    unlisted: Sequence[str] = ()
+    """Arguments that are accepted without being advertised."""
+    read_only: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Resource:
+    uri: str
+    name: str
+    description: str
+    read: Callable[[AsyncSession], Awaitable[str]]
+
+
+@dataclass(frozen=True, slots=True)
+class Toolset:
+    instructions: str
+    tools: dict[str, Tool] = field(default_factory=dict)
+    resources: list[Resource] = field(default_factory=list)
+
+    def tool(
+        self,
+        description: str,
+        arguments: Mapping[str, Schema] | None = None,
+        *,
+        required: str = "",
+        unlisted: str = "",
+        read_only: bool = False,
+    ) -> Callable[[Run], Run]:
+        """Serve a function under its name."""
+
+        def add(run: Run) -> Run:
+            name, names = run.__name__, (required.split(), unlisted.split())
+            self.tools[name] = Tool(name, description, run, arguments or {}, *names, read_only)
+            return run
+
+        return add
+
+
+def typed(kind: str, description: str = "") -> Schema:
+    return {"type": kind, "description": description} if description else {"type": kind}
+
+
+def texts(description: str = "") -> Schema:
+    return typed("array", description) | {"items": {"type": "string"}}
+
+
+def one_of(options: Sequence[str]) -> Schema:
+    return {"type": "string", "enum": list(options)}
