@@ -19,10 +19,6 @@ class Settings(Value, frozen=True, omit_defaults=True):
     """Watch the worktrees of live sessions for edits."""
     remote: str | None = None
     """A credentials file: use the broker that it names instead of a local one."""
-    database: str | None = None
-    """The PostgreSQL database that holds the log of a team."""
-    team: str | None = None
-    """The project's name in that database."""
 
     @staticmethod
     def read(store: str) -> "Settings":
