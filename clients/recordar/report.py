@@ -26,7 +26,7 @@ _MOST_FILES = 20
 def briefing(found: "Briefing") -> Document:
     return {
         "entries": entries(found),
-        "left_off": [_left_off(found.left_off)] if found.left_off else None,
+        "left_off": left_off(found.left_off),
         "sessions": sessions(found.sessions),
         "conflicts": conflicts(found.conflicts),
         "note": " ".join(found.remarks),
@@ -162,14 +162,17 @@ def notices(found: Iterable["Notice"]) -> list[Row]:
     ]
 
 
-def _left_off(trail: "LeftOff") -> Row:
-    return {
+def left_off(trail: "LeftOff | None") -> list[Row]:
+    if trail is None:
+        return []
+    row: Row = {
         "by": _who(trail.agent, trail.branch),
         "age": age(trail.time),
         "saved": ";".join(trail.keys),
         "files": ";".join(trail.files),
         "said": " | ".join(trail.messages),
     }
+    return [row]
 
 
 def _party(party: "Party") -> str:

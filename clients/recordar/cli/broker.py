@@ -15,7 +15,6 @@ from recordar_broker.protocol.recall import Rendering
 from recordar_broker.protocol.settings import Settings
 
 _TOOLSETS = {"default": "recordar.mcp.tools", "toon-memory": "recordar.mcp.toon_memory"}
-_TEAM_SETTINGS = ("database", "team")
 
 
 @click.command()
@@ -70,8 +69,6 @@ def config(name: str | None, value: str | None, unset: bool, as_json: bool) -> N
     else:
         settings = Settings.read(project().store)
     values = msgspec.structs.asdict(settings)
-    if settings.database:  # It may hold a password.
-        values["database"] = "(set; see `recordar team status`)"
     if as_json:
         output.print_json({name: values[name]} if name else values)
     elif name:
@@ -90,8 +87,6 @@ def _setting(written: str) -> str:
 def _change(name: str, written: str | None) -> Settings:
     from recordar.sdk.settings import change_settings
 
-    if name in _TEAM_SETTINGS:
-        raise InvalidInput(f"{name} is not set here. Use `recordar team join`.", "name")
     default = getattr(Settings(), name)
     read = {bool: inputs.flag, int: inputs.integer, float: inputs.seconds}.get(
         type(default), inputs.text

@@ -29,6 +29,7 @@ Part = str | int | Styled
 Cell = Part | list[Part]
 
 _CELL_CHARACTERS = 400
+_LINE_CHARACTERS = 120
 
 
 def is_terminal(stream: TextIO | None = None) -> bool:
@@ -46,9 +47,15 @@ def say(*parts: Part) -> None:
 
 
 def block(text: str, *, prefix: str = "    ", style: str = "") -> None:
-    """Text of any number of lines, each behind the prefix."""
-    for line in display.lines(text):
-        _line(sys.stdout, [Styled(prefix + line, style)])
+    """Text of any number of lines, each behind the prefix, also where a terminal wraps it."""
+    lines = display.lines(text)
+    if not is_terminal():
+        print("\n".join(prefix + line for line in lines), flush=True)
+        return
+    console = _console(sys.stdout)
+    width = max(min(console.width, _LINE_CHARACTERS) - len(prefix), 20)
+    for row in _text([]).append("\n".join(lines)).wrap(console, width, overflow="fold"):
+        console.print(_text(Styled(prefix + row.plain.rstrip(), style)), soft_wrap=True)
 
 
 def remark(text: str) -> None:

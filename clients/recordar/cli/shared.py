@@ -32,6 +32,32 @@ class Where(NamedTuple):
     store: str | None
 
 
+class ProseCommand(click.Command):
+    """Its arguments may start with a dash, as `- one item` or `--force is unsafe` do."""
+
+    def is_prose(self, word: str, ctx: click.Context) -> bool:
+        return any(character.isspace() for character in word.partition("=")[0])
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """No argument can hold a NUL, so one in front hides the dash from the parser."""
+        hidden = ["\0" + w if w.startswith("-") and self.is_prose(w, ctx) else w for w in args]
+        rest = super().parse_args(ctx, hidden)
+        for name, value in ctx.params.items():
+            if isinstance(value, str):
+                ctx.params[name] = value.removeprefix("\0")
+            elif isinstance(value, tuple):
+                ctx.params[name] = tuple(word.removeprefix("\0") for word in value)
+        return rest
+
+
+class QueryCommand(ProseCommand):
+    """Whatever is not one of its options is a word to search for, such as `--dry-run`."""
+
+    def is_prose(self, word: str, ctx: click.Context) -> bool:
+        options = {name for option in self.get_params(ctx) for name in option.opts}
+        return word.partition("=")[0] not in {"--", *options}
+
+
 def add_place_options(command: C) -> C:
     """Every level takes them, so they may stand before or after a command's name."""
     for name, help in _PLACE_HELP.items():

@@ -1,5 +1,6 @@
 """Serves a toolset through the official SDK, which answers both handshakes."""
 
+import gc
 import logging
 import os
 import sys
@@ -16,28 +17,27 @@ from mcp.shared.exceptions import MCPError
 
 from recordar import display, report, toon
 from recordar.mcp.identity import Sessions
-from recordar.mcp.toolset import Call, Result, Tool, Toolset
+from recordar.mcp.pipes import Pipes
+from recordar.mcp.toolset import Call, Result, Tool, Toolset, collect_notices
 from recordar.sdk.session import AsyncSession
-from recordar.sdk.steps import arun
 from recordar_broker.protocol.errors import InvalidInput, RecordarError
-from recordar_broker.protocol.messages import AwaitNotices
 from recordar_broker.protocol.recall import Rendering
 
 Context = ServerRequestContext[Any]
 
-_FAREWELL_SECONDS = 1.0
-
 
 def serve(toolset: Toolset, sessions: Sessions, format: Rendering) -> None:
     """Until stdin closes."""
+    gc.freeze()  # Or each full collection would walk the SDK's hundreds of models.
     logging.basicConfig(stream=sys.stderr, level=logging.WARNING)
     anyio.run(_serve, build(toolset, sessions, format), sessions)
 
 
 async def _serve(server: Server[Any], sessions: Sessions) -> None:
-    async with stdio_server() as (reading, writing):
+    pipes: Any = Pipes()
+    async with stdio_server(pipes, pipes) as (reading, writing):
         await server.run(reading, writing, server.create_initialization_options())
-    with anyio.move_on_after(_FAREWELL_SECONDS):
+    with suppress(RecordarError):
         await sessions.close()
     os._exit(0)  # A thread may still be waiting for a broker to start.
 
@@ -121,7 +121,7 @@ class _Handlers:
         """Bad input may have been refused before the broker was asked anything."""
         if session.id in self._started:
             with suppress(RecordarError):
-                await arun(session.ask(AwaitNotices(), autostart=False))
+                await collect_notices(session)
 
     def _answer(
         self, result: Result, session: AsyncSession | None, *, is_error: bool

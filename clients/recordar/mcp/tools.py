@@ -3,8 +3,10 @@
 import re
 from typing import Literal, get_args
 
+from msgspec.structs import asdict
+
 from recordar import report
-from recordar.mcp.toolset import Call, Result, Toolset, one_of, texts, typed
+from recordar.mcp.toolset import Call, Result, Toolset, collect_notices, one_of, texts, typed
 from recordar.sdk import inputs
 from recordar.toon import Document, Row
 from recordar_broker.protocol.memory import Category, Importance
@@ -35,9 +37,8 @@ _HISTORY_CHARACTERS = 20_000
 )
 async def memory_smart_recall(call: Call) -> Result:
     options = call.take("intent category limit budget_tokens explain")
-    found = await call.session.smart_recall(**options)
-    data = {name: getattr(found, name) for name in found.__struct_fields__}
-    return Result(data, report.briefing(found))
+    found = await call.session.smart_recall(**options, rendering=call.format)
+    return Result(asdict(found), report.briefing(found))
 
 
 @tool(
@@ -62,9 +63,10 @@ async def memory_recall(call: Call) -> Result:
     found = await call.session.recall(
         keys=call["keys"] or ids,
         file=call["file"] or call["path_scope"],
+        rendering=call.format,
         **call.take("query category tags from_date to_date as_of limit budget_tokens explain"),
     )
-    return Result({"entries": found.entries, "remarks": found.remarks}, report.recalled(found))
+    return Result(asdict(found), report.recalled(found))
 
 
 @tool(
@@ -90,8 +92,7 @@ async def memory_recall(call: Call) -> Result:
 async def memory_remember(call: Call) -> Result:
     fields = "category tags links file path_scope ttl importance origin pin unset if_version"
     saved = await call.session.remember(call["key"], call["content"] or "", **call.take(fields))
-    data = {name: getattr(saved, name) for name in saved.__struct_fields__}
-    return Result(data, report.saved(saved))
+    return Result(asdict(saved), report.saved(saved))
 
 
 @tool(
@@ -183,7 +184,11 @@ async def memory_claim(call: Call) -> Result:
         freed = (await call.session.release(call["paths"])).released
         data = {"granted": False, "token": None, "holder": None, "released": freed}
         return Result(data, {"released": ";".join(freed) or "none"})
+    if call["wait"]:  # Riding on this request, notices would wait with it, or be cancelled.
+        await collect_notices(call.session)
     grant = await call.session.acquire(call["paths"], **call.take("reason ttl wait"))
+    if call["wait"]:
+        await collect_notices(call.session)
     holder = None if grant.granted else grant.holder
     return Result(
         {"granted": grant.granted, "token": grant.token, "holder": holder},

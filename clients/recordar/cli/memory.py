@@ -1,0 +1,206 @@
+"""Saving, finding and forgetting entries."""
+
+import sys
+from typing import Any
+
+import click
+
+from recordar.cli import entries, output
+from recordar.cli.output import Styled
+from recordar.cli.shared import (
+    ProseCommand,
+    QueryCommand,
+    as_of_option,
+    confirm,
+    json_option,
+    visit,
+    yes_option,
+)
+from recordar.sdk import inputs
+from recordar_broker.protocol import limits
+from recordar_broker.protocol.errors import InvalidInput
+
+
+def _names_option(*names: str, help: str) -> Any:
+    """It may be repeated, and each value may be a list."""
+
+    def split(_: click.Context, option: click.Parameter, values: tuple[str, ...]) -> object:
+        return tuple(name for value in values for name in inputs.names(str(option.name), value))
+
+    return click.option(*names, multiple=True, metavar="LIST", callback=split, help=help)
+
+
+_category_option = click.option(
+    "--category", metavar="NAME", help="decision, pattern, bug, knowledge or warning."
+)
+_tags_filter = _names_option("--tags", "--tag", help="Only entries with all of these tags.")
+_limit_option = click.option("--limit", metavar="N", help="At most this many entries.")
+_budget_option = click.option("--budget-tokens", metavar="N", help="Fit into this many tokens.")
+_explain_option = click.option("--explain", is_flag=True, help="Say why each entry is there.")
+
+
+@click.command(cls=ProseCommand)
+@click.argument("key")
+@click.argument("content", required=False)
+@_category_option
+@_names_option("--tags", "--tag", help="Tags to add.  [default: inferred]")
+@_names_option("--links", "--link", help="Keys of related entries.")
+@click.option("--file", metavar="PATH", help="The entry turns stale when this file changes.")
+@click.option("--path-scope", metavar="GLOB", help="The files that it applies to.")
+@click.option("--ttl", metavar="WHEN", help="Expire after a time (7d) or on a date.")
+@click.option("--importance", metavar="LEVEL", help="critical, high, medium or low.")
+@click.option("--origin", metavar="WHO", help="human, agent or inferred.")
+@click.option("--pin/--no-pin", default=None, help="Show it in every briefing.")
+@_names_option("--unset", help="Fields to empty first.")
+@click.option("--if-version", metavar="N", help="Save only at this version; 0 for a new key.")
+@json_option
+def remember(key: str, content: str | None, as_json: bool, **fields: Any) -> None:
+    """Save an entry, or update the one with this key.
+
+    CONTENT `-` reads stdin. Without CONTENT, only the other fields of the entry change.
+
+    \b
+    recordar remember use-postgres "Postgres, for ACID and JSON" --category decision
+    recordar remember use-postgres --pin --tags "db;architecture"
+    """
+    if content is None and all(value in (None, ()) for value in fields.values()):
+        inputs.required("content", None, 'recordar remember use-postgres "Postgres, for ACID"')
+    saved = visit().remember(key, _piped() if content == "-" else content, **fields)
+    return output.print_json(saved) if as_json else entries.saved(saved)
+
+
+def _piped() -> str:
+    """PowerShell writes UTF-16, and says so with a byte order mark."""
+    data = sys.stdin.buffer.read(limits.REQUEST_BYTES + 1) if sys.stdin else b""
+    if len(data) > limits.REQUEST_BYTES:
+        raise InvalidInput.of("content", "is over the limit of 256 KiB", '"Use Postgres"')
+    try:
+        is_wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))
+        return data.decode("utf-16" if is_wide else "utf-8-sig").rstrip("\r\n")
+    except UnicodeDecodeError:
+        raise InvalidInput.of("content", "is not UTF-8", "iconv -f latin1 -t utf8") from None
+
+
+@click.command(cls=QueryCommand)
+@click.argument("query", nargs=-1)
+@_names_option("--keys", "--key", help="Only these entries.")
+@_category_option
+@_tags_filter
+@click.option("--file", metavar="PATH", help="Only entries about this file, folder or glob.")
+@click.option("--from-date", metavar="WHEN", help="Updated on or after a date, or within an age.")
+@click.option("--to-date", metavar="WHEN", help="Updated on or before it.")
+@as_of_option
+@_limit_option
+@_budget_option
+@_explain_option
+@json_option
+def recall(query: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """Search the entries, best first. Without QUERY, the newest."""
+    found = visit().recall(" ".join(query), **options, rendering="json" if as_json else "toon")
+    return output.print_json(found) if as_json else entries.recalled(found)
+
+
+@click.command(cls=QueryCommand)
+@click.argument("intent", nargs=-1)
+@_category_option
+@_limit_option
+@_budget_option
+@_explain_option
+@json_option
+def brief(intent: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """Show the briefing that an agent gets when it starts work."""
+    rendering = "json" if as_json else "toon"
+    found = visit().smart_recall(" ".join(intent), **options | {"rendering": rendering})
+    return output.print_json(found) if as_json else entries.briefing(found)
+
+
+@click.command()
+@click.argument("key")
+@as_of_option
+@json_option
+def show(key: str, as_of: str | None, as_json: bool) -> None:
+    """Show one entry in full, whatever its status."""
+    entry = visit().show(key, as_of=as_of)
+    return output.print_json(entry) if as_json else entries.in_full(entry)
+
+
+@click.command("list")
+@click.option("--all", is_flag=True, help="Also forgotten, superseded and expired entries.")
+@_category_option
+@_tags_filter
+@as_of_option
+@json_option
+def list_entries(as_json: bool, **options: Any) -> None:
+    """List the entries by key."""
+    found = visit().entries(**options)
+    return output.print_json({"entries": found}) if as_json else entries.listed(found)
+
+
+@click.command()
+@click.argument("key")
+@click.option("--hard", is_flag=True, help="Erase every version from the store, for good.")
+@yes_option
+@json_option
+def forget(key: str, hard: bool, yes: bool, as_json: bool) -> None:
+    """Hide an entry from recall, or erase it with --hard."""
+    client = visit()
+    if not hard:
+        return _done(client.forget(key), as_json, "Forgot", key, "`recordar unforget` undoes it.")
+    entry = client.show(key)
+    confirm(f"Erase {entry.key} and all its history? This cannot be undone.", yes=yes)
+    with output.progress() as progress:
+        erased = client.erase(key, progress=progress)
+    return _done(erased, as_json, "Erased", key, "Backups and exports made earlier still hold it.")
+
+
+@click.command()
+@click.argument("key")
+@json_option
+def unforget(key: str, as_json: bool) -> None:
+    """Bring back a forgotten, superseded or expired entry."""
+    _done(visit().restore(key), as_json, "Restored", key)
+
+
+@click.command()
+@click.argument("key")
+@click.argument("new_key", required=False)
+@json_option
+def supersede(key: str, new_key: str | None, as_json: bool) -> None:
+    """Hide an outdated entry, and point from it to the one that replaces it."""
+    _done(visit().supersede(key, new_key), as_json, "Superseded", key)
+
+
+def _done(reply: object, as_json: bool, verb: str, key: str, remark: str = "") -> None:
+    if as_json:
+        output.print_json(reply)
+        return
+    output.say(f"{verb} ", Styled(key, "bold"), ".")
+    if remark:
+        output.remark(remark)
+
+
+@click.command()
+@as_of_option
+@json_option
+def stats(as_of: str | None, as_json: bool) -> None:
+    """Count the entries by status, category, origin and tag."""
+    found = visit().stats(as_of=as_of)
+    if as_json:
+        return output.print_json(found)
+    return output.fields(
+        [
+            ("entries", found.entries),
+            ("status", _counts(found.by_status)),
+            ("category", _counts(found.by_category)),
+            ("origin", _counts(found.by_origin)),
+            ("tags", _counts(found.top_tags)),
+            ("pinned", found.pinned),
+            ("quality", f"{found.mean_quality:.2f}" if found.entries else None),
+            ("events", found.events),
+            ("sessions", found.sessions),
+        ]
+    )
+
+
+def _counts(counts: dict[str, int]) -> str:
+    return ", ".join(f"{name} {count}" for name, count in counts.items() if count)
