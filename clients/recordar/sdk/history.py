@@ -1,12 +1,28 @@
-"""Reading the log."""
+"""Reading the log, and undoing what it records."""
+
+import re
+from collections.abc import Iterable
 
 from recordar.sdk import inputs
-from recordar.sdk.client import Client
+from recordar.sdk.client import Client, OnProgress
 from recordar.sdk.steps import Steps, operation
 from recordar.sdk.streams import Items, Stream, at_once
 from recordar_broker.protocol.base import Event, Moment
+from recordar_broker.protocol.errors import InvalidInput
 from recordar_broker.protocol.events import unpack
-from recordar_broker.protocol.history import Changes, KeyHistory, ReadLog, RecentChanges, Version
+from recordar_broker.protocol.history import (
+    Changes,
+    KeyHistory,
+    PreviewRevert,
+    ReadLog,
+    RecentChanges,
+    Reversal,
+    Revert,
+    Selection,
+    Version,
+)
+
+EventNumbers = int | str | range | Iterable[int | str] | None
 
 
 class HistoryOperations(Client):
@@ -27,6 +43,26 @@ class HistoryOperations(Client):
         items = self._events(inputs.start("since", since) or 0)
         return Stream(at_once(items), is_async=self.is_async)
 
+    @operation
+    def revert(
+        self,
+        *,
+        session: str | None = None,
+        events: EventNumbers = None,
+        dry_run: bool = False,
+        progress: OnProgress = None,
+    ) -> Steps[Reversal]:
+        """Undo the changes to memory of a session, or of events such as `12` or `"12-40,44"`.
+
+        What others have changed since is left alone and listed. To undo the revert, revert the
+        event `seq` of its reply.
+        """
+        selection = Selection((inputs.name("session", session) or "").lower(), _spans(events))
+        preview = yield from self.ask(PreviewRevert(selection), progress=progress)
+        if dry_run or not preview.reverted:
+            return preview
+        return (yield from self.ask(Revert(selection), progress=progress))
+
     def _events(self, after: Moment) -> Items[Event]:
         while True:
             page = yield from self.ask(ReadLog(after))
@@ -35,3 +71,15 @@ class HistoryOperations(Client):
             if page.position >= page.head:
                 return
             after = page.position
+
+
+def _spans(events: EventNumbers) -> tuple[tuple[int, int], ...]:
+    if isinstance(events, range) and events.step == 1 and events:
+        events = f"{events[0]}-{events[-1]}"
+    spans = []
+    for written in inputs.names("events", events):
+        found = re.fullmatch(r"#?(\d{1,15})(?: *(?:-|\.\.) *#?(\d{1,15}))?", written)
+        if not found:
+            raise InvalidInput.of("events", f"{written[:40]!r} is no event or range", "12-40,44")
+        spans.append((int(found[1]), int(found[2] or found[1])))
+    return tuple(spans)

@@ -1,8 +1,9 @@
 """What the broker needs of a log. One contract suite tests every implementation."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Protocol
 
+from recordar_broker.core.rules import Steps
 from recordar_broker.log.record import Record
 
 
@@ -30,6 +31,9 @@ class Log(Protocol):
 
     def find(self, request: bytes) -> range | None:
         """The sequence numbers that a request appended."""
+
+    def redact(self, seqs: Iterable[int]) -> Steps[None]:
+        """Drop the bodies of these records for good. Appends and reads may go on between steps."""
 
     def is_in_place(self) -> bool:
         """False once its file was deleted or replaced. LMDB would commit into it regardless."""

@@ -12,8 +12,9 @@ from hashlib import blake2b
 import msgspec
 from msgspec import Raw, msgpack
 
-from recordar_broker.protocol.base import Event, Value
+from recordar_broker.protocol.base import Event, Value, kind_of
 from recordar_broker.protocol.errors import StoreDamaged
+from recordar_broker.protocol.keeping import Erased
 from recordar_broker.protocol.wire import Packed, encode
 
 GENESIS = bytes(16)
@@ -64,6 +65,9 @@ class Record(Value, frozen=True):
     def follows(self, chain: bytes) -> bool:
         return self.stored.chain == _hash(chain, self.stored.header)
 
+    def erased(self) -> "Record":
+        return Record(self.header, Stored(self.stored.header, self.chain, b"", b""))
+
     def to_bytes(self) -> bytes:
         return encode(self.stored)
 
@@ -102,6 +106,13 @@ def parse(data: bytes, seq: int, chain: bytes | None) -> Record:
     if not record.is_erased and record.header.digest != _hash(stored.salt, stored.body):
         raise damaged(f"event {seq} fails its checksum")
     return record
+
+
+def erased_by(record: Record) -> tuple[int, ...]:
+    """The events that an erasure's marker drops. Empty for any other record."""
+    if record.header.kind != kind_of(Erased) or record.is_erased:
+        return ()
+    return msgpack.decode(record.packed().fact, type=Erased).seqs
 
 
 def damaged(cause: str) -> StoreDamaged:

@@ -10,6 +10,7 @@ from recordar_broker.memory.state import Memory
 from recordar_broker.protocol import limits
 from recordar_broker.protocol.base import Event, Fact
 from recordar_broker.protocol.errors import InvalidInput, Refused, VersionMismatch
+from recordar_broker.protocol.keeping import Erased
 from recordar_broker.protocol.memory import (
     Entry,
     EntryFact,
@@ -70,10 +71,21 @@ def apply(memory: Memory, event: Event) -> None:
         memory.entries[entry.id] = entry
         memory.ids[entry.key] = entry.id
         memory.versions[entry.id] = (*memory.versions.get(entry.id, ()), event.seq)
+    elif isinstance(event.fact, Erased):
+        _erase(memory, event.fact, event.seq)
 
 
 def next_version(entry: Entry, turn: Turn) -> Entry:
     return replace(entry, version=entry.version + 1, updated=turn.now)
+
+
+def _erase(memory: Memory, marker: Erased, seq: int) -> None:
+    """In a replay the entry is not there: its events are blank by then."""
+    memory.erasures[seq] = marker.seqs
+    if marker.key_hash:
+        memory.erased_keys.put(marker.salt, marker.key_hash, seq)
+    if entry := memory.entries.pop(marker.entry, None):
+        del memory.ids[entry.key], memory.versions[entry.id]
 
 
 def _changed(fact: type[EntryFact], entry: Entry, turn: Turn, **changes: object) -> list[Fact]:

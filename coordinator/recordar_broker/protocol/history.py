@@ -1,9 +1,10 @@
-"""Reading the log."""
+"""Reading the log, and undoing what it records."""
 
 from datetime import datetime
+from typing import Literal
 
-from recordar_broker.protocol.base import Ask, Moment, Value
-from recordar_broker.protocol.memory import Entry
+from recordar_broker.protocol.base import Ask, Command, Fact, Moment, Value
+from recordar_broker.protocol.memory import Entry, EntryFact
 from recordar_broker.protocol.wire import Packed
 
 
@@ -51,3 +52,53 @@ class RecentChanges(Ask[Changes], frozen=True, tag="recent_changes"):
 
     since: Moment = 0
     limit: int = 50
+
+
+class Selection(Value, frozen=True, omit_defaults=True):
+    """The events to undo: a session's, those in some spans, or a session's in some spans."""
+
+    session: str = ""
+    """An id, or the start of one."""
+    spans: tuple[tuple[int, int], ...] = ()
+    """First and last event of each. The event that began a revert stands for all of it."""
+
+
+class Undo(Value, frozen=True):
+    key: str
+    action: Literal["forget", "bring_back", "roll_back"]
+    version: int
+    """The version that the entry returns to. 0 for one that the selected events created."""
+
+
+class LeftAlone(Value, frozen=True):
+    """An entry that somebody else has changed since, and the event that did so."""
+
+    key: str
+    seq: int
+    agent: str
+    branch: str
+    session: str
+
+
+class Reversal(Value, frozen=True):
+    reverted: tuple[Undo, ...]
+    left_alone: tuple[LeftAlone, ...]
+    seq: int | None = None
+    """The event that began the revert: revert that one to undo it. None if nothing was done."""
+
+
+class PreviewRevert(Ask[Reversal], frozen=True, tag="preview_revert"):
+    selection: Selection
+
+
+class Revert(Command[Reversal], frozen=True, tag="revert"):
+    selection: Selection
+
+
+class RevertBegan(Fact, frozen=True, tag="revert_began"):
+    selection: Selection
+
+
+class Reverted(EntryFact, frozen=True, tag="reverted"):
+    revert: int
+    """The event that began the revert."""

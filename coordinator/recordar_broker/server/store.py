@@ -2,22 +2,29 @@
 
 import os
 import secrets
+import shutil
 import zlib
+from contextlib import suppress
+from datetime import datetime
+from itertools import count
 from pathlib import Path
 
 import msgspec
 
+from recordar_broker.log.files import sync_folder
 from recordar_broker.log.lmdb_log import LmdbLog
 from recordar_broker.log.record import damaged
 from recordar_broker.protocol.base import Value
 from recordar_broker.protocol.errors import Unavailable
 from recordar_broker.protocol.machine import Place, machine
+from recordar_broker.protocol.semantic import EMBEDDINGS_FILE
 from recordar_broker.protocol.wire import IDENTITY_FILE
 
 FORMAT_VERSION = 1
 
 LOG_FILE = "log.mdb"
 SNAPSHOTS_FILE = "snapshots.mdb"
+ASIDE_FOLDER = "set-aside"
 
 
 class Identity(Value, frozen=True):
@@ -73,6 +80,36 @@ def read_identity(store: Path) -> Identity | None:
     return identity
 
 
+def set_aside(store: Path, now: datetime, replacement: Path | None = None) -> Path:
+    """Keep the log in a folder of its own, and leave the store empty or with another log.
+
+    For whoever holds the store's lock. A crash at any point leaves one log or the other, whole.
+    """
+    names = (f"{now:%Y%m%d-%H%M%S}-{number}" for number in count(1))
+    aside = next(path for name in names if not (path := store / ASIDE_FOLDER / name).exists())
+    aside.mkdir(0o700, parents=True)
+    for name in (LOG_FILE, IDENTITY_FILE):
+        with suppress(FileNotFoundError):
+            _link_or_copy(store / name, aside / name)
+    for folder in (aside, aside.parent, store):
+        sync_folder(folder)
+    for name in (SNAPSHOTS_FILE, EMBEDDINGS_FILE, IDENTITY_FILE, f"{LOG_FILE}-lock"):
+        (store / name).unlink(missing_ok=True)
+    if replacement:
+        replacement.replace(store / LOG_FILE)
+    else:
+        (store / LOG_FILE).unlink(missing_ok=True)
+    sync_folder(store)
+    return aside
+
+
+def _link_or_copy(source: Path, target: Path) -> None:
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copy2(source, target)
+
+
 def write_atomically(path: Path, data: bytes) -> None:
     """Write aside, sync, rename, sync the folder."""
     aside = path.with_name(f"{path.name}.new")
@@ -82,12 +119,3 @@ def write_atomically(path: Path, data: bytes) -> None:
         os.fsync(file.fileno())
     aside.replace(path)
     sync_folder(path.parent)
-
-
-def sync_folder(path: Path) -> None:
-    if os.name == "posix":
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

@@ -1,0 +1,108 @@
+"""Erasing, checking and copying the store."""
+
+from datetime import datetime
+
+from recordar_broker.protocol.base import Ask, Command, Fact, Value
+
+
+class Erased(Fact, frozen=True, tag="erased"):
+    """The marker of an erasure. Every broker that sees it drops the bodies of these events."""
+
+    seqs: tuple[int, ...]
+    entry: str = ""
+    """The id of the entry. Empty for a message."""
+    salt: bytes = b""
+    key_hash: bytes = b""
+    """Recognises the key in an import, without holding it."""
+
+
+class Erasure(Value, frozen=True):
+    seq: int
+    """The marker."""
+    erased: int
+    """How many events lost their text."""
+    mentions: tuple[str, ...] = ()
+    """Keys of other entries that name the erased key, now or in an earlier version."""
+    messages: tuple[int, ...] = ()
+    """Messages that name it."""
+
+
+class Erase(Command[Erasure], frozen=True, tag="erase"):
+    """Remove every version of an entry for good. The reply comes when the bytes are gone."""
+
+    key: str
+
+
+class EraseMessage(Command[Erasure], frozen=True, tag="erase_message"):
+    seq: int
+
+
+class Verification(Value, frozen=True):
+    ok: bool
+    events: int
+    """How many were found sound."""
+    erased: int = 0
+    lost: int = 0
+    """Places that a salvage could not fill."""
+    problems: tuple[str, ...] = ()
+    remedies: tuple[str, ...] = ()
+
+
+class Verify(Ask[Verification], frozen=True, tag="verify"):
+    """Check each record, and that the live views equal a fresh replay."""
+
+
+class Rebuilt(Value, frozen=True):
+    events: int
+    entries: int
+
+
+class Rebuild(Command[Rebuilt], frozen=True, tag="rebuild"):
+    """Make the views and their snapshots anew from the log."""
+
+
+class Backup(Value, frozen=True):
+    """A backup file, and the event that it ends with."""
+
+    path: str
+    head: int
+    time: datetime
+    entries: int
+    store: str
+    """Where the store was."""
+
+
+class Bookmark(Value, frozen=True):
+    """How far a client has got with a backup."""
+
+    position: int
+    head: int
+    epoch: str
+    """Changes with an erasure or a restore, after which earlier pieces no longer fit."""
+
+
+class Piece(Value, frozen=True):
+    data: bytes
+    bookmark: Bookmark
+    begins: Backup | None = None
+    """Set on a first piece. It may come again later: then start the file over."""
+
+
+class ReadBackup(Ask[Piece], frozen=True, tag="read_backup"):
+    """The next bytes of a backup file. The client writes it, so it may be on another machine."""
+
+    after: Bookmark | None = None
+    until: int | datetime | None = None
+
+
+class Replacement(Value, frozen=True):
+    """The outcome of a restore or a salvage."""
+
+    store: str
+    source: str
+    head: int
+    entries: int
+    set_aside: str | None
+    """The folder that holds what the store was before."""
+    lost: tuple[tuple[int, int], ...] = ()
+    """The first and last of each stretch of events that could not be read."""
