@@ -11,7 +11,7 @@ from recordar.sdk.line import Line
 from recordar.sdk.steps import Pause, Steps
 from recordar.sdk.streams import Items, Stream
 from recordar_broker.protocol.base import Event
-from recordar_broker.protocol.errors import Leaving
+from recordar_broker.protocol.errors import Leaving, Unavailable
 from recordar_broker.protocol.events import unpack
 from recordar_broker.protocol.history import ReadLog
 from recordar_broker.protocol.wire import Broadcast
@@ -63,6 +63,11 @@ class _Follower:
                 return
             except Leaving:
                 yield Pause(0.05)
+            except Unavailable:
+                if not route.is_remote:  # A local broker that cannot start will not heal.
+                    raise
+            if time.monotonic() >= deadline:
+                return
 
     def _take(self, broadcast: Broadcast) -> Items[Event | Broadcast]:
         for packed in broadcast.events:

@@ -29,6 +29,7 @@ from recordar_broker.semantic.service import Semantic
 from recordar_broker.server.clock import Clock
 from recordar_broker.server.dispatcher import Dispatcher
 from recordar_broker.server.handlers import HANDLERS, serves
+from recordar_broker.server.leases import Leases
 from recordar_broker.server.pacing import Pacer
 from recordar_broker.server.publisher import Publisher
 from recordar_broker.server.reception import Reception
@@ -60,6 +61,7 @@ class Broker:
         self.clock = Clock(not_before=views.time)
         self.started = self.clock()
         self.pacer = Pacer()
+        self.leases = Leases()
         self.semantic = Semantic(self)
         self.publisher = Publisher(self.engine.reader, views.seq)
         self.listeners: list[Callable[[], None]] = []
@@ -92,7 +94,7 @@ class Broker:
                 await self._stopped.wait()
                 tasks.cancel_scope.cancel()
 
-    def reception(self, door: Door, kind: type[Reception] = Reception) -> Reception:
+    def reception(self, door: Door, kind: Callable[..., Reception] = Reception) -> Reception:
         return kind(door.requests, [*ANSWERS, *HANDLERS], self.store.place, self._meet_newer)
 
     async def serve(self, door: Door, reception: Reception) -> None:
@@ -180,6 +182,6 @@ class Broker:
         self.logger.error("decision failed", exc_info=bug)
 
 
-@serves(Status)
+@serves(Status, access="read")
 async def _status(broker: Broker, _: Status, __: Job) -> BrokerStatus:
     return broker.status()
