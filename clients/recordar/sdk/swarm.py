@@ -2,12 +2,13 @@
 
 import time
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from recordar.sdk import inputs
 from recordar.sdk.client import Client
 from recordar.sdk.link import new_request_id
 from recordar.sdk.paths import locate
-from recordar.sdk.steps import Steps, operation
+from recordar.sdk.steps import Slow, Steps, operation
 from recordar.sdk.streams import Held, Items, Stream, at_once
 from recordar_broker.protocol.base import Done
 from recordar_broker.protocol.claims import (
@@ -19,11 +20,16 @@ from recordar_broker.protocol.claims import (
     Grant,
     Release,
     Released,
+    Rivalry,
+    Rivals,
 )
 from recordar_broker.protocol.errors import ClaimRefused, RecordarError, Refused
 from recordar_broker.protocol.messages import AwaitNotices, Send, Sent
 from recordar_broker.protocol.presence import Conflict, File, Sessions, Swarm, Touch
 from recordar_broker.protocol.wire import Notice
+
+if TYPE_CHECKING:
+    from recordar.sdk.comparison import Comparison
 
 _LONGEST_POLL_SECONDS = 60
 
@@ -48,6 +54,26 @@ class SwarmOperations(Client):
     def conflicts(self, *, as_of: inputs.When = None) -> Steps[tuple[Conflict, ...]]:
         """The gravest first."""
         return (yield from self.ask(Sessions(True, as_of=inputs.moment("as_of", as_of)))).conflicts
+
+    @operation
+    def rivals(self, *paths: inputs.Paths) -> Steps[tuple[Rivalry, ...]]:
+        """Who else has changed or claimed these files. Asking is no touch."""
+        return (yield from self.ask(Rivals(self._files(paths))))
+
+    @operation
+    def side_by_side(self, path: str) -> Steps[tuple["Comparison", ...]]:
+        """For each pair that collides on a file, the lines as they now are in both worktrees.
+
+        The path is a conflict's, or else is taken as for `touch`.
+        """
+        from recordar.sdk.comparison import compare
+
+        conflicts = {each.path: each for each in (yield from self.ask(Sessions(True))).conflicts}
+        conflict = conflicts.get(path) or conflicts.get(locate(self.project, path, "path").path)
+        if conflict is None:
+            return ()
+        found: tuple[Comparison, ...] = yield Slow(lambda: compare(self.project, conflict))
+        return found
 
     def claim(
         self,

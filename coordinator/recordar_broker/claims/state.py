@@ -1,5 +1,6 @@
 from dataclasses import dataclass
 
+from recordar_broker.core import globs
 from recordar_broker.core.tables import Table, Tables, table
 from recordar_broker.protocol.claims import Claim
 
@@ -13,3 +14,10 @@ class Claims(Tables):
 
     def all(self) -> list[Claim]:
         return [*self.held.values(), *self.waiting.values()]
+
+    def covering(self, path: str) -> list[Claim]:
+        return [claim for claim in self.held.values() if covers(claim, path)]
+
+
+def covers(claim: Claim, path: str) -> bool:
+    return any(globs.matches(pattern, path) for pattern in claim.paths)

@@ -11,7 +11,10 @@ ANY_DEPTH = "**"
 
 def matches(pattern: str, path: str) -> bool:
     """Whether a file is covered. Here `*` and `?` in the path are ordinary characters."""
-    if "*" not in pattern and "?" not in pattern:
+    fixed = _fixed_start(pattern)
+    if not path.startswith(fixed):
+        return False
+    if fixed == pattern:
         return path == pattern or path.startswith(pattern + "/")
     return _meet((*_names(pattern), ANY_DEPTH), path.split("/"), ANY_DEPTH, None, _name_matches)
 
@@ -27,6 +30,13 @@ def overlap(one: str, other: str) -> bool:
         for outer, inner in ((one, other), (other, one))
         for head in _fixed_folders(inner)
     )
+
+
+@lru_cache(maxsize=4096)
+def _fixed_start(pattern: str) -> str:
+    """What every path that it matches starts with. That alone rules out most, and quickly."""
+    fixed = pattern.partition("*")[0].partition("?")[0]
+    return fixed.removesuffix("/")
 
 
 @lru_cache(maxsize=4096)

@@ -1,19 +1,27 @@
 """Which files are in conflict. A change of level or of sides is an event of its own."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
-from recordar_broker.core import globs
+from msgspec.structs import replace
+
+from recordar_broker.claims.state import covers
 from recordar_broker.core.rules import Turn
 from recordar_broker.core.state import State
+from recordar_broker.presence import sides
 from recordar_broker.presence.state import Presence
 from recordar_broker.protocol.base import Event, Fact
-from recordar_broker.protocol.claims import Claim, ClaimChanged, ClaimEnded, ClaimGranted
+from recordar_broker.protocol.claims import ClaimChanged, ClaimEnded, ClaimGranted
 from recordar_broker.protocol.presence import (
+    BranchSwitched,
+    CheckoutExpired,
     Conflict,
     ConflictsChanged,
+    Level,
+    Observed,
     Party,
     SessionChanged,
     SessionEnded,
+    SessionStarted,
     Touched,
 )
 
@@ -43,37 +51,88 @@ def apply(presence: Presence, event: Event) -> None:
 
 def _affected(presence: Presence, event: Event) -> Iterable[str]:
     match event.fact:
-        case Touched(files):
-            return [file.path for file in files]
+        case Touched(files, dropped):
+            return [*(file.path for file in files), *dropped]
+        case Observed(_, changed, cleared):
+            return [*(change.path for change in changed), *(file.path for file in cleared)]
         case SessionEnded(session):
             return _conflicts_of(presence, session)
-        case SessionChanged(record):
-            return _conflicts_of(presence, record.id)
+        case SessionStarted(record) | SessionChanged(record):
+            return [*_conflicts_of(presence, record.id), *presence.authors[record.worktree]]
+        case BranchSwitched(worktree) | CheckoutExpired(worktree):
+            return _conflicts_in(presence, worktree)
         case ClaimEnded(claim) | ClaimChanged(claim):
             return _conflicts_of(presence, claim.session)
         case ClaimGranted(claim):
-            return [path for path in presence.touchers if _covers(claim, path)]
+            return [path for path in (*presence.touchers, *presence.changes) if covers(claim, path)]
     return ()
 
 
 def _conflicts_of(presence: Presence, session: str) -> list[str]:
-    return [path for path, conflict in presence.conflicts.items() if session in conflict.sessions]
+    """Also those of a shared worktree, which it may have been the last to leave."""
+    return [
+        conflict.path
+        for conflict in presence.conflicts.values()
+        if session in conflict.sessions or any(party.shared for party in conflict.parties)
+    ]
 
 
-def _covers(claim: Claim, path: str) -> bool:
-    return any(globs.matches(pattern, path) for pattern in claim.paths)
+def _conflicts_in(presence: Presence, worktree: str) -> list[str]:
+    return [
+        conflict.path
+        for conflict in presence.conflicts.values()
+        if any(party.worktree == worktree for party in conflict.parties)
+    ]
 
 
 def _conflict(state: State, path: str) -> Conflict | None:
-    sessions = state.presence.sessions
-    worktrees = dict(state.presence.touchers[path])
-    holders = [claim.session for claim in state.claims.held.values() if _covers(claim, path)]
-    for holder in holders:
-        worktrees.setdefault(holder, sessions[holder].worktree)
-    if len(worktrees) < 2:
+    presence = state.presence
+    everyone = sides.parties(presence, path)
+    changes = presence.changes[path]
+    parties = _opposed(presence, path, everyone.values()) if changes else everyone
+    claimed = _claimed(state, path, everyone)
+    parties = parties | claimed
+    if len(parties) < 2:
         return None
-    parties = tuple(
-        Party(session, sessions[session].agent, sessions[session].branch, worktree)
-        for session, worktree in worktrees.items()
+    collisions = sides.collisions(presence, changes) if changes else {}
+    found = tuple(
+        replace(party, collisions=tuple(own)) if (own := collisions.get(party.worktree)) else party
+        for party in parties.values()
     )
-    return Conflict(path, "claimed" if holders else "overlap", tuple(worktrees), parties)
+    first = next((party.collisions[0] for party in found if party.collisions), None)
+    level: Level = "collision" if first else "claimed" if claimed else "overlap"
+    return Conflict(path, level, tuple(parties), found, first.lines if first else ())
+
+
+def _opposed(presence: Presence, path: str, parties: Collection[Party]) -> dict[str, Party]:
+    """Those that have a counterpart: each of the two has a change that the other lacks."""
+    return {
+        party.session: party
+        for party in parties
+        if any(
+            other is not party
+            and sides.is_news(presence, path, party, other.worktree)
+            and sides.is_news(presence, path, other, party.worktree)
+            for other in parties
+        )
+    }
+
+
+def _claimed(state: State, path: str, everyone: dict[str, Party]) -> dict[str, Party]:
+    """The holder of a claim on the path and those who trespass on it, if any do."""
+    presence, found = state.presence, dict[str, Party]()
+    for claim in state.claims.covering(path):
+        home = presence.sessions[claim.session].worktree
+        holder = everyone.get(claim.session) or sides.session_party(presence, claim.session, home)
+        for party in everyone.values():
+            if party is not holder and _trespasses(presence, path, party, holder.worktree):
+                found.setdefault(party.session, party)
+                found[holder.session] = replace(holder, holds_claim=True)
+    return found
+
+
+def _trespasses(presence: Presence, path: str, party: Party, worktree: str) -> bool:
+    if party.session in presence.touchers[path]:
+        return True
+    is_inherited = presence.changes[path][party.worktree].inherited
+    return not is_inherited and sides.is_news(presence, path, party, worktree)

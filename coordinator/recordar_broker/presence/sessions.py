@@ -1,10 +1,13 @@
 """How sessions start, touch files and end."""
 
+from itertools import islice
+
 from msgspec.structs import replace
 
 from recordar_broker.core import checks
 from recordar_broker.core.rules import Turn, decides
 from recordar_broker.core.state import State
+from recordar_broker.presence import checkouts
 from recordar_broker.presence.state import Presence
 from recordar_broker.protocol.base import Command, Done, Event, Fact
 from recordar_broker.protocol.machine import Process
@@ -20,6 +23,9 @@ from recordar_broker.protocol.presence import (
     Touched,
 )
 from recordar_broker.protocol.wire import Caller
+
+MOST_TOUCHES = 10_000
+"""For one session. Beyond that, its oldest go."""
 
 
 class Lose(Command[Done], frozen=True):
@@ -60,7 +66,8 @@ def join(state: State, _: Join, turn: Turn) -> list[Fact]:
         processes=tuple(dict.fromkeys(processes)),
         parent=old.parent if old else caller.parent,
     )
-    return [SessionChanged(session) if old else SessionStarted(session)]
+    switch = checkouts.switch_seen_by(state.presence, session)
+    return [*switch, SessionChanged(session) if old else SessionStarted(session)]
 
 
 @decides(Leave)
@@ -88,15 +95,21 @@ def lose(state: State, command: Lose, _: Turn) -> list[Fact]:
 @decides(Touch)
 def touch(state: State, command: Touch, turn: Turn) -> list[Fact]:
     touched = state.presence.touches[turn.session("touch files")]
-    new = tuple(file for file in command.files if touched.get(file.path) != file.worktree)
-    for file in new:
-        checks.check_path("paths", file.path)
-    return [Touched(tuple(dict.fromkeys(new)))] if new else []
+    checks.check_count("paths", len(command.files), "src/db/schema.py", MOST_TOUCHES)
+    new = {file.path: file for file in command.files if touched.get(file.path) != file.worktree}
+    for path in new:
+        checks.check_path("paths", path)
+    excess = max(len(touched) + len(new) - MOST_TOUCHES, 0)
+    dropped = tuple(islice((path for path in touched if path not in new), excess))
+    return [Touched(tuple(new.values()), dropped)] if new else []
 
 
 def apply(presence: Presence, event: Event) -> None:
+    checkouts.apply(presence, event)
     match event.fact:
-        case Touched(files):
+        case Touched(files, dropped):
+            for path in dropped:
+                presence.untouch(event.session, path)
             for file in files:
                 presence.touches.put(event.session, file.path, file.worktree)
                 presence.touchers.put(file.path, event.session, file.worktree)

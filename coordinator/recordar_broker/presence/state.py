@@ -2,7 +2,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from recordar_broker.core.tables import Groups, Table, Tables, groups, table
-from recordar_broker.protocol.presence import Conflict, Session
+from recordar_broker.protocol.presence import Change, Checkout, Conflict, Session
 
 
 @dataclass
@@ -17,3 +17,20 @@ class Presence(Tables):
     """The same by path, then session."""
     conflicts: Table[str, Conflict] = table()
     """By path."""
+    checkouts: Table[str, Checkout] = table()
+    """By worktree."""
+    residents: Groups[str, str, bool] = groups()
+    """Worktree, then each live session in it."""
+    changes: Groups[str, str, Change] = groups()
+    """Path, then worktree: what was observed."""
+    authors: Groups[str, str, str] = groups()
+    """Worktree, then path: the session that was alone there when the change appeared, if any."""
+
+    def branch_of(self, session: Session) -> str:
+        """The checkout's, which may have been switched since the session last spoke."""
+        checkout = self.checkouts.get(session.worktree)
+        return checkout.branch if checkout else session.branch
+
+    def untouch(self, session: str, path: str) -> None:
+        self.touches.discard(session, path)
+        self.touchers.discard(path, session)

@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Literal
 
 from recordar_broker.protocol.base import Command, Done, Fact, Query, Value
-from recordar_broker.protocol.presence import label
+from recordar_broker.protocol.presence import File, Party, label
 
 DEFAULT_TTL_SECONDS = 3600.0
 
@@ -98,3 +98,18 @@ class ClaimList(Value, frozen=True):
 
 class Claims(Query[ClaimList], frozen=True, tag="claims"):
     pass
+
+
+class Rivalry(Value, frozen=True):
+    """Who else is at a file."""
+
+    path: str
+    changed_by: tuple[Party, ...]
+    claim: Claim | None
+    """Another session's claim that covers it."""
+
+
+class Rivals(Query[tuple[Rivalry, ...]], frozen=True, tag="rivals"):
+    """Who else has changed or claimed these files. Those that nobody has are left out."""
+
+    files: tuple[File, ...]

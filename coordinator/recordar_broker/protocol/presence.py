@@ -3,12 +3,18 @@
 from datetime import datetime
 from typing import Literal
 
-from recordar_broker.protocol.base import Command, Done, Fact, Query, Value
+from recordar_broker.protocol.base import Ask, Command, Done, Fact, Query, Value
+from recordar_broker.protocol.hunks import Hunk, Lines
 from recordar_broker.protocol.machine import Process
 
 Level = Literal["overlap", "claimed", "collision"]
 """From mild to grave."""
 EndReason = Literal["left", "died", "lease"]
+Cause = Literal["lines", "added", "deleted", "renamed", "whole"]
+"""Why a merge would stop. `whole` is for what has no lines: binary files, links, file modes."""
+
+SHARED_WORKTREE = "shared worktree"
+"""Stands for the agent where nothing says which of a checkout's sessions made a change."""
 
 
 class Session(Value, frozen=True, omit_defaults=True):
@@ -41,14 +47,34 @@ class File(Value, frozen=True):
     path: str
 
 
-class Party(Value, frozen=True):
-    """One side of a conflict: a session, or a worktree when no session can be named."""
+class Collision(Value, frozen=True, omit_defaults=True):
+    """One worktree's side of a file that would not merge with another worktree's."""
+
+    worktree: str
+    """The other one."""
+    cause: Cause
+    lines: tuple[Lines, ...] = ()
+    """In this side's working copy. The other side has as many, in the same order."""
+
+
+class Party(Value, frozen=True, omit_defaults=True):
+    """One side of a conflict: a session, or a worktree when no live session can be named."""
 
     session: str
+    """The id of its row among the sessions."""
     agent: str
     branch: str
     worktree: str
     ended: bool = False
+    """Nobody works there any more, but the change is not merged."""
+    shared: bool = False
+    """The change is the worktree's, since any of its sessions may have made it."""
+    holds_claim: bool = False
+    collisions: tuple[Collision, ...] = ()
+
+    @property
+    def label(self) -> str:
+        return label(self.agent, self.branch) + " (ended)" * self.ended
 
 
 class Conflict(Value, frozen=True):
@@ -56,8 +82,51 @@ class Conflict(Value, frozen=True):
     level: Level
     sessions: tuple[str, ...]
     parties: tuple[Party, ...] = ()
-    lines: tuple[tuple[int, int], ...] = ()
-    """For a collision, the first and last line of each stretch that would not merge."""
+    lines: tuple[Lines, ...] = ()
+    """For a collision, the stretches that would not merge, as its first party numbers them."""
+
+
+class Checkout(Value, frozen=True, omit_defaults=True):
+    """A worktree in which sessions work, or lately did."""
+
+    worktree: str
+    root: str
+    branch: str
+    started: datetime
+    ended: datetime | None = None
+    session: str = ""
+    """Once it has ended, the last session to leave."""
+    agent: str = ""
+    clone: str = ""
+    """Whose observer reports on it. Worktrees of one clone are compared by git."""
+    unlisted: int = 0
+    """How many changed files it has beyond those reported."""
+
+
+class Outline(Value, frozen=True):
+    """A change as far as it can be told to a machine that cannot read the file."""
+
+    base: str
+    """The file's hash before the change, or empty for a new file."""
+    content: str
+    """Its hash now, or empty for a deleted file."""
+    committed: bool
+    hunks: tuple[Hunk, ...] | None
+    """None for what has no lines."""
+
+
+class Change(Value, frozen=True, omit_defaults=True):
+    """An observed touch: a file that differs in a worktree, and how that bears on the others."""
+
+    worktree: str
+    path: str
+    inherited: bool = False
+    """It is in the main branch already, and counts only because another worktree lacks it."""
+    shared_with: tuple[str, ...] = ()
+    """Worktrees from whose merge base with this one the file has not changed."""
+    collisions: tuple[Collision, ...] = ()
+    outline: Outline | None = None
+    """Given only while worktrees of other clones take part."""
 
 
 class SessionStarted(Fact, frozen=True, tag="session_started"):
@@ -79,6 +148,30 @@ class Touched(Fact, frozen=True, tag="touched"):
     """The event's session declared that it changes these files."""
 
     files: tuple[File, ...]
+    dropped: tuple[str, ...] = ()
+    """Its oldest touches, when it has more than a session may."""
+
+
+class Observed(Fact, frozen=True, tag="observed"):
+    """An observer saw changes appear, alter, or go by being reverted or merged."""
+
+    clone: str
+    changed: tuple[Change, ...] = ()
+    cleared: tuple[File, ...] = ()
+    unlisted: tuple[tuple[str, int], ...] = ()
+    """By worktree."""
+
+
+class BranchSwitched(Fact, frozen=True, tag="branch_switched"):
+    worktree: str
+    was: str
+    branch: str
+
+
+class CheckoutExpired(Fact, frozen=True, tag="checkout_expired"):
+    """A day has passed since its last session ended, so its changes no longer count."""
+
+    worktree: str
 
 
 class ConflictsChanged(Fact, frozen=True, tag="conflicts_changed"):
@@ -104,18 +197,46 @@ class Touch(Command[Conflicts], frozen=True, tag="touch"):
     files: tuple[File, ...]
 
 
+class Observe(Command[Done], frozen=True, tag="observe"):
+    """An observer's report. What the broker knows already, or no longer follows, is passed over."""
+
+    report: Observed
+    switches: tuple[BranchSwitched, ...] = ()
+
+
+class Checkouts(Ask[tuple[Checkout, ...] | None], frozen=True, tag="checkouts"):
+    """Reply once the checkouts are other than `known`, or with None after `seconds`."""
+
+    known: tuple[Checkout, ...] | None = None
+    seconds: float = 0.0
+
+
+class Changes(Query[tuple[Change, ...]], frozen=True, tag="changes"):
+    """What a clone's observer has reported."""
+
+    clone: str
+
+
 class SessionView(Value, frozen=True):
+    """A session, or the changes in a worktree that are no live session's.
+
+    An `ended` row has the id and name of the last session there. A `shared` one has the
+    worktree's id, and `SHARED_WORKTREE` for a name.
+    """
+
     id: str
     agent: str
     branch: str
     you: bool
     files: tuple[str, ...]
-    state: Literal["active", "idle", "ended"]
+    state: Literal["active", "idle", "ended", "shared"]
     worktree: str
     root: str
     started: datetime
     last_active: datetime
     parent: str = ""
+    unlisted: int = 0
+    """How many more files have changed in its worktree than the observer lists."""
 
 
 class Swarm(Value, frozen=True):

@@ -1,0 +1,86 @@
+"""The colliding lines of a conflict side by side, read from the working copies as they are now."""
+
+import os
+from collections.abc import Iterator
+from itertools import combinations, islice
+
+from recordar.sdk.project import Project, worktree_id
+from recordar_broker.protocol.base import Value
+from recordar_broker.protocol.hunks import Lines
+from recordar_broker.protocol.presence import Cause, Collision, Conflict, Party
+
+_CONTEXT_LINES = 2
+_MOST_LINES = 60
+_MOST_CHARACTERS = 400
+_MOST_PAIRS = 10
+_MOST_BYTES = 8 << 20
+
+
+class Line(Value, frozen=True):
+    number: int
+    text: str
+    collides: bool
+    """False for the lines around, which are there for context."""
+
+
+class Stretch(Value, frozen=True):
+    """A side is empty when its working copy cannot be read from here."""
+
+    left: tuple[Line, ...]
+    right: tuple[Line, ...]
+
+
+class Comparison(Value, frozen=True):
+    """Two parties whose versions of a file would not merge."""
+
+    path: str
+    left: Party
+    right: Party
+    cause: Cause
+    stretches: tuple[Stretch, ...]
+    """Empty when the cause is not in particular lines."""
+
+
+def compare(project: Project, conflict: Conflict) -> tuple[Comparison, ...]:
+    roots = {worktree_id(root): root for root in project.worktrees()}
+    comparisons = []
+    for left, right, ours, theirs in islice(_colliding_pairs(conflict), _MOST_PAIRS):
+        one, other = (_read(roots.get(side.worktree), conflict.path) for side in (left, right))
+        stretches = tuple(
+            Stretch(_excerpt(one, here), _excerpt(other, there))
+            for here, there in zip(ours.lines, theirs.lines, strict=False)
+        )
+        comparisons.append(Comparison(conflict.path, left, right, ours.cause, stretches))
+    return tuple(comparisons)
+
+
+def _colliding_pairs(conflict: Conflict) -> Iterator[tuple[Party, Party, Collision, Collision]]:
+    for left, right in combinations((party for party in conflict.parties if party.collisions), 2):
+        ours = [each for each in left.collisions if each.worktree == right.worktree]
+        theirs = [each for each in right.collisions if each.worktree == left.worktree]
+        if ours and theirs:
+            yield left, right, ours[0], theirs[0]
+
+
+def _read(root: str | None, path: str) -> list[str]:
+    """Only a plain file inside one of this repository's worktrees, whatever the log names."""
+    if root is None:
+        return []
+    full = os.path.realpath(os.path.join(root, path))
+    if not (full.startswith(root + os.sep) and os.path.isfile(full)):
+        return []
+    try:
+        with open(full, "rb") as file:
+            text = file.read(_MOST_BYTES).decode(errors="replace")
+    except OSError:
+        return []
+    return text.removesuffix("\n").split("\n")
+
+
+def _excerpt(lines: list[str], stretch: Lines) -> tuple[Line, ...]:
+    first, last = stretch
+    numbers = range(max(first - _CONTEXT_LINES, 1), min(last + _CONTEXT_LINES, len(lines)) + 1)
+    return tuple(
+        Line(number, lines[number - 1].rstrip("\r")[:_MOST_CHARACTERS], first <= number <= last)
+        for number in numbers[:_MOST_LINES]
+    )
