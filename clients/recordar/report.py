@@ -46,12 +46,12 @@ def entries(found: Iterable["EntryView"]) -> list[Row]:
             "category": entry.category,
             "age": age(entry.updated, now),
             "marks": " ".join(marks(entry)),
-            "content": entry.content,
             "tags": ";".join(entry.tags),
             "file": entry.file or entry.path_scope,
             "links": ";".join(entry.links),
             "version": entry.version if entry.reason == "key" else None,
             "why": "; ".join(entry.why),
+            "content": entry.content,
         }
         for entry in found
     ]
@@ -103,8 +103,8 @@ def versions(found: Iterable["Version"], *, keys: bool, characters: int) -> list
             "version": version.version,
             "change": version.kind,
             "by": _who(version.agent, version.branch),
-            "content": clipped(version.content, characters),
             "tags": None if keys else ";".join(version.tags),
+            "content": clipped(version.content, characters),
         }
         for version in found
     ]

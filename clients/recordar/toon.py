@@ -14,7 +14,7 @@ Row = Mapping[str, Scalar]
 Document = dict[str, Scalar | Sequence[Row]]
 
 _ESCAPES = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r", "\t": "\\t"}
-_NEEDS_QUOTES = r'^[\s#-]|\s\Z|[:,"\\\[\]{}]|^(true|false|null|\+?\d+(\.\d+)?([eE][+-]?\d+)?)?\Z'
+_NEEDS_QUOTES = r'^[\s#-]|\s\Z|[:"\\\[\]{}]|^(true|false|null|\+?\d+(\.\d+)?([eE][+-]?\d+)?)?\Z'
 
 
 def encode(document: Document) -> str:
@@ -29,9 +29,11 @@ def encode(document: Document) -> str:
 
 
 def _table(name: str, rows: Sequence[Row]) -> list[str]:
+    """With tabs, since prose is full of commas, which would need quotes."""
     columns = [column for column in rows[0] if any(row[column] not in (None, "") for row in rows)]
-    body = ["  " + ",".join(_cell(row[column]) for column in columns) for row in rows]
-    return [f"{name}[{len(rows)}]{{{','.join(columns)}}}:", *body]
+    head = "\t".join(columns)
+    body = ["  " + "\t".join(_cell(row[column]) for column in columns) for row in rows]
+    return [f"{name}[{len(rows)}\t]{{{head}}}:", *body]
 
 
 def _cell(value: Scalar) -> str:

@@ -143,7 +143,7 @@ def _category(entry: EntryView) -> Styled:
 
 
 def _marks(entry: EntryView) -> list[Styled]:
-    return [Styled(f"{mark} ", _MARK_STYLES.get(mark, "dim")) for mark in report.marks(entry)]
+    return [Styled(f"[{mark}] ", _MARK_STYLES.get(mark, "dim")) for mark in report.marks(entry)]
 
 
 def _glimpse(entry: EntryView, room: int) -> list[Part]:

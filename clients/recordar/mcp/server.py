@@ -44,7 +44,7 @@ async def _serve(server: Server[Any], sessions: Sessions) -> None:
 
 def build(toolset: Toolset, sessions: Sessions, format: Rendering) -> Server[Any]:
     handlers = _Handlers(toolset, sessions, format)
-    return Server(
+    server = Server(
         "recordar",
         version=version("recordar"),
         instructions=toolset.instructions,
@@ -53,6 +53,8 @@ def build(toolset: Toolset, sessions: Sessions, format: Rendering) -> Server[Any
         on_list_resources=handlers.list_resources if toolset.resources else None,
         on_read_resource=handlers.read_resource if toolset.resources else None,
     )
+    server.middleware.clear()  # Tracing, which costs each call time and goes nowhere.
+    return server
 
 
 class _Handlers:

@@ -9,7 +9,7 @@ from recordar import report
 from recordar.mcp.toolset import Call, Result, Toolset, collect_notices, one_of, texts, typed
 from recordar.sdk import inputs
 from recordar.toon import Document, Row
-from recordar_broker.protocol.memory import Category, Importance
+from recordar_broker.protocol.memory import Category, Importance, Origin
 
 Action = Literal["soft", "restore", "supersede", "hard"]
 
@@ -42,15 +42,16 @@ async def memory_smart_recall(call: Call) -> Result:
 
 
 @tool(
-    "Search notes before deciding or debugging, or fetch them whole by keys. A stale note's file "
-    "has changed since: verify it.",
+    "Search notes before you decide, debug or ask the user something that may be settled. Marks: "
+    "stale (its file has changed since; verify it), neighbour (linked to a match), cut (fetch it "
+    "by keys).",
     {
-        "query": _TEXT,
-        "keys": texts(),
+        "query": typed("string", "Words, identifiers or a question"),
+        "keys": texts("Fetch these whole"),
         "category": _CATEGORY,
         "tags": texts(),
-        "file": _TEXT,
-        "from_date": _TEXT,
+        "file": typed("string", "Notes about this path"),
+        "from_date": typed("string", "Date or age (7d)"),
         "to_date": _TEXT,
         "as_of": typed("string", "Past state: seq, date or age (7d)"),
         **_SIZE,
@@ -71,21 +72,22 @@ async def memory_recall(call: Call) -> Result:
 
 @tool(
     "Save a decision, bug cause, pattern or warning that later agents need, when you learn it. "
-    "One fact per key; reuse the key to update it (tags and links merge).",
+    "One fact per key; reuse the key to update it (content is replaced, tags and links merge). "
+    "Skip progress logs and what the code already says.",
     {
         "key": typed("string", "Short, like use-postgres"),
         "content": typed("string", "The fact and why"),
         "category": _CATEGORY,
-        "tags": texts(),
+        "tags": texts("Inferred if none"),
         "links": texts("Related keys"),
-        "file": _TEXT,
+        "file": typed("string", "File it describes; goes stale when that changes"),
         "path_scope": typed("string", "Glob it applies to"),
-        "ttl": typed("string", "7d or a date"),
+        "ttl": typed("string", "Expiry: 7d or a date"),
         "importance": one_of(get_args(Importance)),
-        "origin": one_of(["human", "agent", "inferred"]),
+        "origin": one_of(get_args(Origin)),
         "pin": typed("boolean", "Show in every briefing"),
         "unset": texts("Fields to clear"),
-        "if_version": _WHOLE,
+        "if_version": typed("integer", "Save only at this version; 0 if new"),
     },
     required="key content",
 )
@@ -96,7 +98,8 @@ async def memory_remember(call: Call) -> Result:
 
 
 @tool(
-    "Hide a wrong note, supersede an outdated one by new_key, or restore one. Reversible.",
+    "When a note proves wrong, hide it (soft). When another replaces it, supersede it with "
+    "new_key. restore undoes either.",
     {"key": _TEXT, "action": one_of(get_args(Action)), "new_key": _TEXT},
     required="key",
     unlisted="reason",
@@ -119,7 +122,8 @@ async def memory_forget(call: Call) -> Result:
 
 
 @tool(
-    "Earlier versions of a key, with authors. Without key: recent changes to any note.",
+    "See how a note changed and who changed it, or recover its old text. Without key: what "
+    "changed in any note.",
     {"key": _TEXT, "since": typed("string", "seq, date or age (24h)")},
     read_only=True,
 )
@@ -138,8 +142,8 @@ async def memory_history(call: Call) -> Result:
 
 
 @tool(
-    "Who else is working here, their branches, files and claims. Conflict levels: overlap (same "
-    "file), claimed, collision (will not merge).",
+    "Check before a wide change or a merge: other agents, their branches, files and claims. "
+    "Conflict levels: overlap (same file), claimed, collision (edits will not merge).",
     {"conflictsOnly": _FLAG},
     read_only=True,
 )
@@ -157,7 +161,7 @@ async def memory_sessions(call: Call) -> Result:
 
 
 @tool(
-    "Declare files you are about to edit; returns conflicts with other agents.",
+    "Call before editing files: tells other agents, and returns who else changed or claimed them.",
     {"paths": texts()},
     required="paths",
 )
@@ -171,9 +175,9 @@ async def memory_touch(call: Call) -> Result:
     "Reserve paths or globs before a change that others must stay out of; release when done. "
     "If refused, wait or message the holder.",
     {
-        "paths": texts(),
+        "paths": texts("Like src/db/**"),
         "release": _FLAG,
-        "reason": _TEXT,
+        "reason": typed("string", "Shown to others"),
         "ttl": typed("number", "Seconds, default 3600"),
         "wait": typed("number", "Seconds to queue"),
     },
@@ -201,7 +205,8 @@ async def memory_claim(call: Call) -> Result:
 
 
 @tool(
-    "Tell other agents something now: a hand-over, a question, a breaking change.",
+    "Tell other agents something now: a hand-over, a question, a breaking change. Replies come "
+    "as notices on your later results.",
     {"text": _TEXT, "to": typed("string", "Session id, agent or branch; default all")},
     required="text",
 )
