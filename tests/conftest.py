@@ -26,6 +26,7 @@ def scratch_home(tmp_path_factory):
                 patch.delenv(name)
         patch.setenv("HOME", str(home))
         patch.setenv("USERPROFILE", str(home))
+        patch.setenv("RECORDAR_OBSERVE", "0")
         yield home
     end_processes_under(tmp_path_factory.getbasetemp())
 
@@ -35,6 +36,12 @@ def scratch(tmp_path):
     """A folder. Every process that names it, or runs in it, is ended after the test."""
     yield tmp_path
     end_processes_under(tmp_path)
+
+
+@pytest.fixture
+def observed(monkeypatch):
+    """Sessions start an observer, as they do outside of tests."""
+    monkeypatch.delenv("RECORDAR_OBSERVE")
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from recordar_broker.core.rules import Turn, decides
 from recordar_broker.core.state import State
 from recordar_broker.inbox import rules as inbox
 from recordar_broker.memory import rules as memory
-from recordar_broker.presence import conflicts, sessions
+from recordar_broker.presence import checkouts, conflicts, sessions
 from recordar_broker.protocol.base import Command, Done, Event, Fact
 from recordar_broker.recall import trails
 
@@ -35,4 +35,4 @@ class Tick(Command[Done], frozen=True):
 
 @decides(Tick)
 def tick(state: State, _: Tick, turn: Turn) -> Sequence[Fact]:
-    return [*claims.expire(state.claims, turn.now)]
+    return [*claims.expire(state.claims, turn.now), *checkouts.expire(state.presence, turn.now)]
