@@ -3,6 +3,9 @@
     python3 dev.py demo          any `recordar` command
     python3 dev.py test [ARGS]   the tests; ARGS go to pytest
     python3 dev.py lint          ruff, mypy and import-linter
+    python3 dev.py bench NAME    a benchmark from tests/benchmarks
+    python3 dev.py soak          kill the broker 200 times under load
+    python3 dev.py fuzz          fuzz each parser for a while
 
 It installs what each needs into `.venv`, and again when the requirements change.
 """
@@ -20,6 +23,7 @@ BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
 CONSTRAINTS = ROOT / "constraints.txt"
 
 LINTERS = (["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"])
+TESTING = "semantic,postgres,test"
 
 
 def install(extras: str = "") -> None:
@@ -48,13 +52,23 @@ def run(program: str, *arguments: str, folder: Path = ROOT) -> None:
 
 def main(command: str = "--help", *arguments: str) -> None:
     if command == "test":
-        install("[semantic,postgres,test]")
+        install(f"[{TESTING}]")
         workers = min(os.cpu_count() or 1, 4) + 1
         run("pytest", f"--numprocesses={workers}", "--dist=loadfile", *arguments)
     elif command == "lint":
-        install("[semantic,postgres,test,lint]")
+        install(f"[{TESTING},lint]")
         for linter in LINTERS:
             run(*linter)
+    elif command == "bench":
+        install(f"[{TESTING},bench]")
+        name, *arguments = arguments or ["speed"]
+        run("python", "-m", f"tests.benchmarks.{name}", *arguments)
+    elif command == "soak":
+        install(f"[{TESTING}]")
+        run("python", "-m", "tests.simulation.soak", *arguments)
+    elif command == "fuzz":
+        install(f"[{TESTING},fuzz]")
+        run("python", "-m", "tests.fuzz", *arguments)
     else:
         install()
         run("recordar", command, *arguments, folder=Path.cwd())

@@ -15,6 +15,7 @@ from recordar.sdk.steps import Steps, operation, run
 from recordar.sdk.streams import Held
 from recordar.sdk.subscription import SubscriptionOperations
 from recordar.sdk.swarm import SwarmOperations
+from recordar.sdk.team import TeamOperations
 from recordar_broker.protocol.errors import NoProject, Unavailable
 from recordar_broker.protocol.machine import own_process
 from recordar_broker.protocol.presence import Join, Leave
@@ -28,6 +29,7 @@ class Operations(
     HistoryOperations,
     SubscriptionOperations,
     ControlOperations,
+    TeamOperations,
 ):
     """All that a session can do."""
 

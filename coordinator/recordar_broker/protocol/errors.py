@@ -92,5 +92,13 @@ class StoreDamaged(Unavailable, code="store_damaged"):
     """The store fails its checks."""
 
 
+class DatabaseAway(Unavailable, code="database_away"):
+    """The team's database cannot be reached, or failed a statement."""
+
+
+class Diverged(Unavailable, code="log_diverged"):
+    """The team's log is not the one that this machine has followed."""
+
+
 class InternalError(RecordarError, code="internal"):
     """A bug in the broker. Its log file has the traceback."""

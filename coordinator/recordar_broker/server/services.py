@@ -3,8 +3,10 @@
 from recordar_broker.semantic.service import keep_vectors
 from recordar_broker.server import liveness, upkeep
 from recordar_broker.server.broker import Service
+from recordar_broker.team.service import take_part
 
 SERVICES: list[Service] = [
+    take_part,
     upkeep.stop_on_signal,
     liveness.watch_sessions,
     upkeep.tick,

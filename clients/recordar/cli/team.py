@@ -1,0 +1,95 @@
+"""Teams on several machines."""
+
+import os
+import re
+import subprocess
+import sys
+
+import click
+
+from recordar.cli import output
+from recordar.cli.shared import json_option, visit
+from recordar.sdk.project import Project
+from recordar_broker.protocol.team import Membership
+
+_WAYS_OUT = """\
+The ways out:
+  Bring the right database back. The broker then goes on by itself.
+  If it has only gone back, `recordar team join` on the machine that has the most events \
+gives it the rest.
+  To take the team's log: `recordar export FILE`, `recordar team join --replace`, then \
+`recordar import FILE`.
+  To keep this machine's: `recordar team leave`."""
+
+
+@click.group()
+def team() -> None:
+    """Share the store with other machines through PostgreSQL."""
+
+
+@team.command()
+@click.argument("database")
+@click.option("--name", help="The project's name in the database.  [default: the repository's]")
+@click.option("--replace", is_flag=True, help="If the histories differ, set this machine's aside.")
+@json_option
+def join(database: str, name: str | None, replace: bool, as_json: bool) -> None:
+    """Move this store into a database with its history, or take the one that is there.
+
+    DATABASE is a PostgreSQL URL. With `-` it is read from stdin, which keeps its password out of
+    the shell's history.
+
+    \b
+    recordar team join postgresql://recordar@db.example.com/recordar --name shop
+    """
+    client = visit()
+    database = sys.stdin.readline() if database == "-" else database
+    name = name or _repository_name(client.project)
+    with output.progress() as progress:
+        joined = client.join_team(database, name, replace_local=replace, progress=progress)
+    _show(joined, as_json)
+    if not as_json:
+        output.remark(f"On the other machines, run the same command with `--name {joined.team}`.")
+
+
+@team.command()
+@click.option("--force", is_flag=True, help="Leave even if the last events cannot be fetched.")
+@json_option
+def leave(force: bool, as_json: bool) -> None:
+    """Move back to a store of this machine's own, with the whole history."""
+    _show(visit().leave_team(force=force), as_json)
+
+
+@team.command()
+@json_option
+def status(as_json: bool) -> None:
+    """Show the team, and what to do if something is wrong. Then the exit code is 1."""
+    membership = visit().team()
+    _show(membership, as_json)
+    if membership.problem:
+        raise click.exceptions.Exit(1)
+
+
+def _show(membership: Membership, as_json: bool) -> None:
+    if as_json:
+        output.print_json(membership)
+        return
+    output.fields(
+        [
+            ("state", output.Styled(membership.state, "bold red" if membership.problem else "")),
+            ("team", membership.team),
+            ("database", membership.database),
+            ("brokers", membership.brokers or None),
+            ("head", membership.head),
+            ("set aside", membership.set_aside),
+        ]
+    )
+    if membership.state == "diverged":
+        output.block(_WAYS_OUT, prefix="")
+
+
+def _repository_name(project: Project) -> str:
+    """By `origin` where there is one, so that clones in differently named folders agree."""
+    command = ["git", "-C", project.root, "config", "--get", "remote.origin.url"]
+    origin = subprocess.run(command, capture_output=True).stdout if project.git_dir else b""
+    place = os.fsdecode(origin).strip() or project.common_dir or project.root
+    return re.split(r"[/\\:]", place.rstrip("/").removesuffix(".git").rstrip("/\\"))[-1]

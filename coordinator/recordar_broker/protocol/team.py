@@ -1,0 +1,43 @@
+"""Moving a store into a team's database, and back. For clients on the broker's machine."""
+
+from typing import Literal
+
+from recordar_broker.protocol.base import Ask, Value
+
+
+class Membership(Value, frozen=True):
+    state: Literal["alone", "connected", "away", "diverged", "restarting"]
+    head: int
+    database: str = ""
+    """Without the password."""
+    team: str = ""
+    brokers: int = 0
+    """Those that hold a lease."""
+    problem: str = ""
+    set_aside: str = ""
+    """Where this machine's earlier log went."""
+
+    @property
+    def address(self) -> str:
+        return f"the team {self.team!r} at {self.database}"
+
+
+class TeamStatus(Ask[Membership], frozen=True, tag="team_status"):
+    pass
+
+
+class JoinTeam(Ask[Membership], frozen=True, tag="join_team"):
+    """Share this store's log. Whichever side has the longer history gives the other the rest."""
+
+    database: str
+    team: str
+    """The project's name in that database."""
+    replace: bool = False
+    """If the two histories differ, set this machine's aside and take the team's."""
+
+
+class LeaveTeam(Ask[Membership], frozen=True, tag="leave_team"):
+    """Go on alone, with the whole history. The database is left as it is."""
+
+    force: bool = False
+    """Leave even if the last events cannot be fetched first."""

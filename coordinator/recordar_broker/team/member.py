@@ -1,0 +1,140 @@
+"""A broker's life in a team: it writes, follows the others, and holds a lease."""
+
+import os
+import time
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from functools import partial
+
+import anyio
+
+from recordar_broker.engine.job import Job
+from recordar_broker.presence.sessions import Lose
+from recordar_broker.protocol.errors import DatabaseAway, Diverged, RecordarError
+from recordar_broker.protocol.team import Membership
+from recordar_broker.server.broker import Broker
+from recordar_broker.team.database import Database
+from recordar_broker.team.postgres_log import PostgresLog
+from recordar_broker.team.replica import Replica, in_thread
+
+LEASE_SECONDS = float(os.environ.get("RECORDAR_TEAM_LEASE_SECONDS", 15))
+
+_POLL_SECONDS = 1.0
+_BATCH = 256
+_RENEW = """
+    WITH renewed AS (
+        INSERT INTO recordar.leases VALUES (%s, %s, now() + make_interval(secs => %s))
+        ON CONFLICT (project, broker) DO UPDATE SET until = excluded.until
+    )
+    SELECT broker FROM recordar.leases WHERE project = %s AND until > now()
+"""
+
+
+class Member:
+    def __init__(self, broker: Broker, url: str, team: str) -> None:
+        self.replica = Replica(broker, PostgresLog(Database(url), team))
+        self.turn = anyio.Lock()
+        """Whoever uses the replica holds this."""
+        self.queue: list[Job] = []
+        self._broker = broker
+        self._url = url
+        self._wake = anyio.Event()
+        self._announced = 0
+        self._leased = {broker.engine.broker}
+
+    def enqueue(self, jobs: Sequence[Job]) -> None:
+        self.queue += jobs
+        self._wake.set()
+
+    async def run(self, caught_up: anyio.Event) -> None:
+        with closing(self.replica.shared):
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(self._hold_lease)
+                async with self.turn:
+                    await self.replica.check()
+                caught_up.set()
+                tasks.start_soon(self._listen)
+                tasks.start_soon(self._poll)
+                await self._work()
+
+    def status(self) -> Membership:
+        problem, shared = self.replica.problem, self.replica.shared
+        return Membership(
+            "diverged" if isinstance(problem, Diverged) else "away" if problem else "connected",
+            self._broker.engine.log.head,
+            str(shared.database),
+            shared.project,
+            len(self._leased),
+            str(problem or ""),
+        )
+
+    async def _work(self) -> None:
+        """Jobs that arrive during a commit share the next one."""
+        dispatcher = self._broker.dispatcher
+        while True:
+            await self._wake.wait()
+            self._wake = anyio.Event()
+            while self.queue or self._is_behind():
+                if self.replica.problem:  # A check may be hanging. Refusing needs no database.
+                    dispatcher.conclude(await self.replica.write(self._take()))
+                    continue
+                async with self.turn:
+                    if self._is_behind():
+                        self._announced = 0
+                        await self.replica.check()
+                    if jobs := self._take():
+                        written = await self.replica.write(jobs)
+                        if dispatcher.may_acknowledge(jobs):
+                            dispatcher.conclude(written)
+
+    def _take(self) -> list[Job]:
+        jobs, self.queue = self.queue[:_BATCH], self.queue[_BATCH:]
+        return jobs
+
+    def _is_behind(self) -> bool:
+        return self._announced > self._broker.engine.log.head and not self.replica.problem
+
+    async def _poll(self) -> None:
+        """The backstop for a lost notification, and the way back after an outage."""
+        while True:
+            await anyio.sleep(_POLL_SECONDS)
+            async with self.turn:
+                await self.replica.check()
+
+    async def _listen(self) -> None:
+        channel = self.replica.shared.channel
+        with closing(Database(self._url)) as database:
+            while True:
+                with suppress(DatabaseAway):
+                    await in_thread(database, lambda: database.rows(f"LISTEN {channel}"))
+                    with database.connection() as connection:
+                        while True:
+                            await anyio.wait_readable(connection.fileno())
+                            for notification in connection.notifies(timeout=0):
+                                self._hear(notification.payload)
+                await anyio.sleep(_POLL_SECONDS)
+
+    def _hear(self, head: str) -> None:
+        if head.isdecimal():
+            self._announced = max(self._announced, int(head))
+            self._wake.set()
+
+    async def _hold_lease(self) -> None:
+        """After an outage every lease has lapsed, so the others get a full one to come back."""
+        team, me = self.replica.shared.project, self._broker.engine.broker
+        with closing(Database(self._url)) as database:
+            renew = partial(database.rows, _RENEW, team, me, LEASE_SECONDS, team)
+            healthy_since = time.monotonic()
+            while True:
+                # Only sessions known before the leases are read: a newcomer's broker is not there.
+                sessions = list(self._broker.engine.views.state.presence.sessions.values())
+                try:
+                    self._leased = {me, *(row[0] for row in await in_thread(database, renew))}
+                except RecordarError:
+                    healthy_since = time.monotonic()
+                if time.monotonic() - healthy_since > LEASE_SECONDS:
+                    orphans = (each.id for each in sessions if each.broker not in self._leased)
+                    self._broker.dispatcher.submit(
+                        [Job(Lose(id, reason="lease")) for id in orphans]
+                    )
+                await anyio.sleep(LEASE_SECONDS / 5)

@@ -1,0 +1,127 @@
+"""One project's log in PostgreSQL. The records are byte for byte those of the LMDB copies."""
+
+from collections.abc import Iterable, Sequence
+from hashlib import blake2b
+
+from recordar_broker.core.rules import Steps
+from recordar_broker.log.interface import Behind
+from recordar_broker.log.record import GENESIS, Record, damaged, erased_by, parse
+from recordar_broker.protocol.errors import Unavailable
+from recordar_broker.server.store import FORMAT_VERSION
+from recordar_broker.team.database import Database
+
+_READ_BYTES = 2 << 20
+
+_APPEND = """
+    WITH moved AS (
+        UPDATE recordar.projects SET head = %s, chain = %s
+        WHERE name = %s AND head = %s AND chain = %s RETURNING name, head
+    ), added AS (
+        INSERT INTO recordar.events (project, seq, request, record)
+        SELECT name, new.* FROM moved, unnest(%s::bigint[], %s::bytea[], %s::bytea[]) AS new
+    )
+    SELECT pg_notify(%s, head::text) IS NULL FROM moved
+"""
+_READ = """
+    SELECT seq, record FROM (
+        SELECT seq, record, sum(length(record)) OVER (ORDER BY seq) - length(record) AS before
+        FROM recordar.events WHERE project = %s AND seq BETWEEN %s AND %s
+    ) AS page WHERE before <= %s OR seq <= %s ORDER BY seq
+"""
+
+
+class PostgresLog:
+    """`head` and `chain` are as of the last `refresh` or `append`: others append too."""
+
+    def __init__(self, database: Database, project: str) -> None:
+        self.database = database
+        self.project = project
+        self.channel = f"recordar_{blake2b(project.encode(), digest_size=8).hexdigest()}"
+        """Each append notifies it of the new head."""
+        self.head, self.chain = 0, GENESIS
+
+    def refresh(self) -> None:
+        found = self.database.rows(
+            "SELECT format, head, chain FROM recordar.projects WHERE name = %s", self.project
+        )
+        version, head, chain = found[0] if found else (FORMAT_VERSION, 0, GENESIS)
+        if version > FORMAT_VERSION:
+            raise Unavailable(f"The team's log has format {version}. Upgrade Recordar.")
+        self.head, self.chain = head, chain
+
+    def append(self, records: Sequence[Record]) -> None:
+        """What an erasure's marker names is blanked in the transaction that adds the marker."""
+        if records[0].seq != self.head + 1 or not records[0].follows(self.chain):
+            raise Behind
+        if erased := [seq for record in records for seq in erased_by(record)]:
+            with self.database.connection() as connection, connection.transaction():
+                self._insert(records)
+                self._blank(erased)
+        else:
+            self._insert(records)
+        self.head, self.chain = records[-1].seq, records[-1].chain
+
+    def read(self, after: int, limit: int) -> list[Record]:
+        last = min(after + limit, self.head)
+        if after >= last:
+            return []
+        rows = self.database.rows(_READ, self.project, after, last, _READ_BYTES, after + 1)
+        records: list[Record] = []
+        chain = None if after else GENESIS
+        for seq, (_, data) in enumerate(rows, max(after, 1)):
+            records.append(parse(data, seq, chain))
+            chain = records[-1].chain
+        if not records or records[-1].seq <= after:
+            raise damaged(f"event {after + 1} is missing from the team's database")
+        return records[1:] if after else records
+
+    def find(self, request: bytes) -> range | None:
+        """Brokers ask their local copy, so the database keeps no index for this."""
+        ((first, last),) = self.database.rows(
+            "SELECT min(seq), max(seq) FROM recordar.events WHERE project = %s AND request = %s",
+            self.project,
+            request,
+        )
+        return None if first is None else range(first, last + 1)
+
+    def redact(self, seqs: Iterable[int]) -> Steps[None]:
+        self._blank(list(seqs))
+        yield None
+
+    def is_in_place(self) -> bool:
+        return True
+
+    def close(self) -> None:
+        self.database.close()
+
+    def _insert(self, records: Sequence[Record]) -> None:
+        if not self.head:
+            self.database.rows(
+                "INSERT INTO recordar.projects VALUES (%s, %s, 0, %s) ON CONFLICT DO NOTHING",
+                *(self.project, FORMAT_VERSION, GENESIS),
+            )
+        moved = self.database.rows(
+            _APPEND,
+            *(records[-1].seq, records[-1].chain, self.project, self.head, self.chain),
+            [record.seq for record in records],
+            [record.header.request or None for record in records],
+            [record.to_bytes() for record in records],
+            self.channel,
+        )
+        if not moved:
+            self.refresh()
+            raise Behind
+
+    def _blank(self, seqs: list[int]) -> None:
+        rows = self.database.rows(
+            "SELECT seq, record FROM recordar.events WHERE project = %s AND seq = ANY(%s)",
+            *(self.project, seqs),
+        )
+        self.database.rows(
+            "UPDATE recordar.events SET record = new.record "
+            "FROM unnest(%s::bigint[], %s::bytea[]) AS new (seq, record) "
+            "WHERE project = %s AND events.seq = new.seq",
+            [seq for seq, _ in rows],
+            [parse(data, seq, None).erased().to_bytes() for seq, data in rows],
+            self.project,
+        )
