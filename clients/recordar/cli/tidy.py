@@ -42,9 +42,8 @@ def _fix(finding: Finding, fixed: set[str] | None) -> Styled:
 
 def _offer(tidied: Tidied) -> list[str]:
     keys = {finding.key for finding in tidied.findings if finding.fix}
-    return [f"Nothing was changed. `recordar tidy --apply` fixes {_entries(len(keys))}."] * bool(
-        keys
-    )
+    offer = f"Nothing was changed. `recordar tidy --apply` fixes {_entries(len(keys))}."
+    return [offer] if keys else []
 
 
 def _outcome(tidied: Tidied) -> list[str]:
