@@ -15,6 +15,15 @@ _STOP_SECONDS = 20
 
 
 class ControlOperations(Client):
+    @property
+    def is_read_only(self) -> bool:
+        """Whether this client has a key that may not write."""
+        if path := self.project.remote():
+            from recordar.sdk.remote import read_credentials
+
+            return read_credentials(path).read_only
+        return False
+
     @operation
     def status(self, *, start: bool = True) -> Steps[BrokerStatus]:
         """Without `start`, raises `NotRunning` instead of starting a broker."""
@@ -28,6 +37,7 @@ class ControlOperations(Client):
         """
         connection = running_broker(self.project)
         if connection is None:
+            self.project.require_local("stop")
             return None
         broker = connection.broker
         for way in (signal.SIGTERM, getattr(signal, "SIGKILL", signal.SIGTERM)):

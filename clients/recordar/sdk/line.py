@@ -1,7 +1,7 @@
 """One socket to one broker, which knows when that broker has gone."""
 
 import os
-import struct
+import sys
 import time
 
 import zmq
@@ -12,7 +12,12 @@ from recordar_broker.protocol.errors import Forbidden, Leaving
 
 _LOOK_SECONDS = 0.1
 _EVENTS, _POLLIN, _NOBLOCK = int(zmq.EVENTS), int(zmq.POLLIN), int(zmq.NOBLOCK)
-_WATCHED = zmq.EVENT_DISCONNECTED | zmq.EVENT_CONNECT_RETRIED | zmq.EVENT_HANDSHAKE_FAILED_AUTH
+_QUIET_SECONDS = 5
+"""A remote broker speaks at least once a second. A cut link, unlike a dead peer, says nothing."""
+_SLOWEST_BYTES_A_SECOND = 20_000
+_HUNG_UP = zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
+_LOST = zmq.EVENT_DISCONNECTED | zmq.EVENT_CONNECT_RETRIED | zmq.EVENT_HANDSHAKE_FAILED_AUTH
+_ENDS = int(_LOST | _HUNG_UP)
 
 
 class Line:
@@ -21,15 +26,19 @@ class Line:
     def __init__(self, route: Route, *, subscribe: bool = False) -> None:
         context: zmq.Context[zmq.Socket[bytes]] = zmq.Context.instance()
         self.route = route
+        self.last_heard = 0.0
+        self._quiet_until = time.monotonic() + _QUIET_SECONDS
+        self._events = 0
         self._pid = os.getpid()
         self._socket = context.socket(zmq.SUB if subscribe else zmq.DEALER)
         self._monitor = context.socket(zmq.PAIR)
         for socket in (self._socket, self._monitor):
             socket.set(zmq.LINGER, 0)
         address = f"inproc://{os.urandom(8).hex()}"
-        self._socket.monitor(address, _WATCHED)
+        self._socket.monitor(address, _ENDS | zmq.EVENT_HANDSHAKE_SUCCEEDED)
         self._monitor.connect(address)
         if route.curve:
+            self._socket.set(zmq.IPV6, "[" in route.requests)
             self._socket.set(zmq.CURVE_SERVERKEY, route.curve.server.encode())
             self._socket.set(zmq.CURVE_PUBLICKEY, route.curve.public.encode())
             self._socket.set(zmq.CURVE_SECRETKEY, route.curve.secret.encode())
@@ -40,26 +49,40 @@ class Line:
     @property
     def is_usable(self) -> bool:
         """A forked child must leave its parent's sockets alone."""
-        return self._pid == os.getpid() and not int(self._monitor.get(_EVENTS)) & _POLLIN
+        return self._pid == os.getpid() and not self._history() & _ENDS
+
+    @property
+    def has_connected(self) -> bool:
+        return bool(self._events & zmq.EVENT_HANDSHAKE_SUCCEEDED)
+
+    @property
+    def was_hung_up_on(self) -> bool:
+        return bool(self._events & _HUNG_UP)
 
     def send(self, data: bytes) -> None:
+        self._quiet_until = time.monotonic() + _QUIET_SECONDS + len(data) / _SLOWEST_BYTES_A_SECOND
         try:
             self._socket.send(data, _NOBLOCK)
         except zmq.Again:
-            raise Leaving("The broker has gone.") from None
+            self._history()
+            raise self._trouble() from None
 
     def receive(self, seconds: float) -> Steps[bytes | None]:
         """The next message, or None in time. Raises `Leaving` when none can come any more."""
         deadline = time.monotonic() + seconds
         while not (yield Readable(self._socket, min(seconds, _LOOK_SECONDS))):
-            if not self.is_usable:
+            is_cut = self.route.is_remote and time.monotonic() > self._quiet_until
+            if not self.is_usable or is_cut:
                 raise self._trouble()
             if (seconds := deadline - time.monotonic()) <= 0:
                 return None
+        self.last_heard = time.monotonic()
+        self._quiet_until = self.last_heard + _QUIET_SECONDS
         return self._socket.recv(_NOBLOCK)
 
     def close(self) -> None:
         if self._pid == os.getpid() and not self._socket.closed:
+            self._history()
             self._socket.monitor(None, 0)
             self._socket.close()
             self._monitor.close()
@@ -68,8 +91,16 @@ class Line:
         if hasattr(self, "_monitor"):
             self.close()
 
+    def _history(self) -> int:
+        """Every kind of event that the monitor has reported so far."""
+        while int(self._monitor.get(_EVENTS)) & _POLLIN:
+            self._events |= int.from_bytes(self._monitor.recv_multipart()[0][:2], sys.byteorder)
+        return self._events
+
     def _trouble(self) -> Exception:
-        (event,) = struct.unpack_from("=H", self._monitor.recv_multipart()[0])
-        if event == zmq.EVENT_HANDSHAKE_FAILED_AUTH:
-            return Forbidden("The broker does not accept this client's key.")
+        if self._events & zmq.EVENT_HANDSHAKE_FAILED_AUTH:
+            return Forbidden(
+                f"Wrong key: the broker at {self.route.requests.removeprefix('tcp://')} does not "
+                "know it, or has revoked it. `recordar keys issue` writes a new one there."
+            )
         return Leaving("The broker has gone.")

@@ -3,7 +3,8 @@
 import os
 import time
 from collections.abc import Callable
-from typing import Any
+from itertools import count
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 from msgspec import Raw, msgpack
@@ -30,6 +31,9 @@ from recordar_broker.protocol.wire import (
     encode,
 )
 
+if TYPE_CHECKING:
+    from recordar.sdk.lease import Lease
+
 _ATTEMPTS = 8
 _RESPONSE = msgpack.Decoder(Response)
 
@@ -55,6 +59,8 @@ class Link:
         self._store = store and self.project.store
         self._inode = os.stat(self.project.folder).st_ino
         self._idle: list[Line] = []
+        self._lease: Lease | None = None
+        self._has_connected = False
 
     def exchange(
         self,
@@ -67,14 +73,15 @@ class Link:
         autostart: bool = True,
     ) -> Steps[Response]:
         request_id, body = request_id or new_request_id(), _body(ask)
-        for attempt in range(_ATTEMPTS):
+        outage, started, attempts = None, time.monotonic(), count(1)
+        while True:
             line = self._idle_line() or Line((yield from self.route(autostart=autostart)))
             request = Request(
                 PROTOCOL_VERSION,
                 request_id,
                 kind_of(ask),
                 body,
-                caller(),
+                self._leased(caller(), ask) if line.route.is_remote else caller(),
                 line.route.place,
                 notices,
             )
@@ -83,25 +90,50 @@ class Link:
                 response = yield from self._response(line, request_id, progress)
             except Leaving:
                 line.close()
-                yield Pause(0.02 * attempt)
             except BaseException:
                 line.close()
                 raise
             else:
                 self._idle.append(line)
+                self._has_connected = True
                 return response
-        raise OutcomeUnknown(
-            f"The broker went away {_ATTEMPTS} times during one request. "
-            f"See {os.path.join(self.project.store, 'broker.log')}."
-        )
+            if line.route.is_remote:
+                from recordar.sdk.remote import Outage
+
+                outage = outage or Outage(started, self.timeout)
+                self._has_connected |= line.has_connected
+                yield from outage.wait(line, has_ever_connected=self._has_connected)
+            else:
+                yield from self._wait_for_next_broker(next(attempts))
 
     def route(self, *, autostart: bool = True) -> Steps[Route]:
         self._follow_project()
+        if credentials := self.project.remote():
+            from recordar.sdk.remote import remote_route
+
+            return remote_route(credentials)
         return (yield from find_route(self.project, autostart=autostart and self.autostart))
 
     def close(self) -> None:
         while line := self._idle_line():
             line.close()
+
+    def _leased(self, caller: Caller, ask: Ask[Any]) -> Caller:
+        """A hook speaks for another process, and is gone before it could renew anything."""
+        if not (caller.session and caller.process and caller.process.pid == os.getpid()):
+            return caller
+        from recordar.sdk.lease import Lease
+
+        self._lease = self._lease or Lease(self, caller.process)
+        return self._lease.cover(caller, ask)
+
+    def _wait_for_next_broker(self, attempt: int) -> Steps[None]:
+        if attempt >= _ATTEMPTS:
+            raise OutcomeUnknown(
+                f"The broker went away {_ATTEMPTS} times during one request. "
+                f"See {os.path.join(self.project.store, 'broker.log')}."
+            )
+        yield Pause(0.02 * (attempt - 1))
 
     def _idle_line(self) -> Line | None:
         while True:
@@ -136,6 +168,8 @@ class Link:
                 return response
             if progress and response.progress.total:
                 progress(response.progress)
+        if line.route.is_remote:
+            raise Leaving("The link is cut.")
         raise OutcomeUnknown(
             f"The broker was silent for {self.timeout:g} seconds; a write may still take effect. "
             "If it hangs, `recordar stop` ends it."

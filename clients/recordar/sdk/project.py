@@ -6,8 +6,9 @@ This reads git's files instead of running git, which would cost a hook most of i
 import os
 import zlib
 
-from recordar_broker.protocol.errors import NoProject, Unavailable
+from recordar_broker.protocol.errors import Forbidden, NoProject, Unavailable
 from recordar_broker.protocol.machine import machine, printable
+from recordar_broker.protocol.settings import Settings
 from recordar_broker.protocol.wire import IDENTITY_FILE
 
 StrPath = str | os.PathLike[str]
@@ -54,6 +55,23 @@ class Project:
             roots = {self.root, *_linked_roots(registry), *filter(None, [self._main_root()])}
             self._worktrees = changed, sorted(roots, key=len, reverse=True)
         return self._worktrees[1]
+
+    def remote(self) -> str | None:
+        """The credentials file, if the project's broker is on another machine."""
+        path = os.environ.get("RECORDAR_REMOTE") or Settings.read(self.store).remote
+        if not path:
+            return None
+        path = os.path.expanduser(path)
+        bases = self.folder, self.root, self._main_root() or self.root
+        found = (os.path.join(base, path) for base in bases)
+        return next(filter(os.path.exists, found), os.path.join(self.root, path))
+
+    def require_local(self, command: str) -> None:
+        if credentials := self.remote():
+            raise Forbidden(
+                f"`recordar {command}` works only on the broker's machine, and this project uses "
+                f"a remote one ({credentials}, from RECORDAR_REMOTE or the `remote` setting)."
+            )
 
     def has_store(self) -> bool:
         self._adopt_loose_store()
@@ -157,7 +175,14 @@ def _git_dir(root: str) -> str | None:
                 f"The worktree {root} points at {path}, which is gone. If the repository has "
                 "moved, run `git worktree repair` there."
             )
-    return os.path.realpath(path) if os.path.exists(os.path.join(path, "HEAD")) else None
+    if os.path.exists(os.path.join(path, "HEAD")):
+        return os.path.realpath(path)
+    return root if _is_bare(root) else None
+
+
+def _is_bare(folder: str) -> bool:
+    parts = (os.path.join(folder, name) for name in ("HEAD", "objects", "refs"))
+    return all(map(os.path.exists, parts)) and os.path.basename(folder) != ".git"
 
 
 def _common_dir(git_dir: str) -> str:

@@ -12,7 +12,7 @@ from recordar.sdk.project import Project
 from recordar.sdk.steps import Slow, Steps
 from recordar_broker.protocol.base import Value
 from recordar_broker.protocol.errors import StoreDamaged, Unavailable
-from recordar_broker.protocol.machine import Place
+from recordar_broker.protocol.machine import LOCK_FILE, Place, namespace, served_elsewhere
 from recordar_broker.protocol.wire import CONNECTION_FILE, READY, Connection, Curve
 
 _LAUNCHES = 4
@@ -64,12 +64,25 @@ def running_broker(project: Project) -> Connection | None:
         ) from error
     except (OSError, msgspec.DecodeError):
         return None
+    if connection.place.namespace != namespace() and _is_locked(project.store):
+        raise served_elsewhere(project.store, connection.broker)
     return connection if is_ours and connection.broker.is_alive() and _answers(connection) else None
 
 
 def broker_command(*arguments: str) -> list[str]:
     """`-P` keeps the modules of the user's project out of the broker."""
     return [sys.executable, "-P", "-m", "recordar_broker", *arguments]
+
+
+def _is_locked(store: str) -> bool:
+    """The one sign of life that crosses a pid namespace."""
+    from filelock import FileLock, Timeout
+
+    try:
+        with FileLock(os.path.join(store, LOCK_FILE), mode=0o600, blocking=False):
+            return False
+    except OSError as error:
+        return isinstance(error, Timeout)
 
 
 def _answers(connection: Connection) -> bool:

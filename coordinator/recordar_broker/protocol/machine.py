@@ -9,6 +9,9 @@ import zlib
 from functools import cache
 
 from recordar_broker.protocol.base import Value
+from recordar_broker.protocol.errors import Unavailable
+
+LOCK_FILE = "broker.lock"
 
 
 class Process(Value, frozen=True):
@@ -60,6 +63,14 @@ def machine() -> str:
     return f"{zlib.crc32(_machine_id()):08x}"
 
 
+def served_elsewhere(store: str, broker: Process) -> Unavailable:
+    return Unavailable(
+        f"The broker of {store} runs on another machine or in another pid namespace, such as a "
+        f"container's (pid {broker.pid} there). Stop it there with `recordar stop`, or have it "
+        "`recordar serve --listen` and connect as a remote agent."
+    )
+
+
 def printable(name: str) -> str:
     """A name from the operating system, with the bytes that are not UTF-8 spelled out."""
     return name if name.isascii() else os.fsencode(name).decode(errors="backslashreplace")
@@ -72,9 +83,11 @@ def _machine_id() -> bytes:
         uuid, no_wait = ctypes.create_string_buffer(16), ctypes.create_string_buffer(16)
         ctypes.CDLL(None).gethostuuid(uuid, no_wait)
         return uuid.raw
-    import platform
-
-    return _read("/etc/machine-id") or platform.node().encode()
+    if sys.platform == "win32":
+        return os.environ.get("COMPUTERNAME", "").encode()
+    is_container = os.path.exists("/.dockerenv") or os.path.exists("/run/.containerenv")
+    own_id = b"" if is_container else _read("/etc/machine-id")  # An image's is in all its copies.
+    return own_id or os.fsencode(os.uname().nodename)
 
 
 def _start_on_linux(pid: int) -> str | None:

@@ -1,36 +1,42 @@
 """One broker to a store. The lock comes before LMDB and the sockets, which would allow two."""
 
 import os
+import signal
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 from filelock import BaseFileLock, FileLock, Timeout
 
 from recordar_broker.protocol.errors import Unavailable
-from recordar_broker.protocol.machine import Place, namespace
+from recordar_broker.protocol.machine import LOCK_FILE, Place, namespace, served_elsewhere
 from recordar_broker.protocol.wire import CONNECTION_FILE, Connection
-
-LOCK_FILE = "broker.lock"
 
 _PATIENCE_SECONDS = 120
 """The holder may be loading, or saving, the snapshot of a very large store."""
 
 
-def lock_or_find(store: Path) -> BaseFileLock | Connection:
-    """The store's lock, or the broker that has it and is ready.
+def lock_or_find(store: Path, *, replace: bool = False) -> BaseFileLock | Connection:
+    """The store's lock, or the broker that has it and is ready, unless that is to be replaced.
 
     A holder that is not ready is starting, is leaving, or has yet to see that its store moved.
     """
     lock = FileLock(store / LOCK_FILE, mode=0o600, thread_local=False)
     deadline = time.monotonic() + _PATIENCE_SECONDS
+    asked_to_stop = None
     while time.monotonic() < deadline:
         place = Place.of(str(store))
         try:
             lock.acquire(blocking=False)
         except Timeout:
-            if holder := _ready_holder(store, place):
+            holder = _ready_holder(store, place)
+            if holder and not replace:
                 return holder
+            if holder and holder.broker != asked_to_stop:
+                asked_to_stop = holder.broker
+                with suppress(ProcessLookupError):
+                    os.kill(holder.broker.pid, signal.SIGTERM)
             time.sleep(0.02)
         else:
             (store / CONNECTION_FILE).unlink(missing_ok=True)
@@ -44,11 +50,7 @@ def _ready_holder(store: Path, place: Place) -> Connection | None:
     except (OSError, msgspec.DecodeError):
         return None
     if holder.place.namespace != namespace():
-        raise Unavailable(
-            f"The broker of {store} runs on another machine or in another container (pid "
-            f"{holder.broker.pid} there). Stop it there with `recordar stop`, or have it "
-            "`recordar serve --listen` and connect as a remote agent."
-        )
+        raise served_elsewhere(str(store), holder.broker)
     address = holder.requests.removeprefix("ipc://")
     is_bound = address == holder.requests or os.path.exists(address)
     return holder if holder.place == place and holder.broker.is_alive() and is_bound else None

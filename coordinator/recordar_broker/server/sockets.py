@@ -4,7 +4,7 @@ import os
 import stat
 import tempfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,9 +17,12 @@ from recordar_broker.protocol import limits
 from recordar_broker.protocol.errors import Unavailable
 from recordar_broker.protocol.machine import Place
 from recordar_broker.protocol.wire import Curve
+from recordar_broker.server.curve import guard
 
 _EVENTS, _POLLIN, _NOBLOCK = int(zmq.EVENTS), int(zmq.POLLIN), int(zmq.NOBLOCK)
 _FAREWELL_MS = 200
+_UNREAD = 8
+"""Messages from one peer. Beyond them, it waits in its own queue."""
 
 
 class Socket:
@@ -32,9 +35,11 @@ class Socket:
     def __init__(self, context: zmq.Context[zmq.Socket[bytes]], kind: int, backlog: int) -> None:
         self.raw = context.socket(kind)
         self.raw.set(zmq.LINGER, _FAREWELL_MS)
+        self.raw.set(zmq.BACKLOG, 1024)
         self.raw.set(zmq.SNDHWM, backlog)
-        self.raw.set(zmq.RCVHWM, backlog)
-        self.raw.set(zmq.MAXMSGSIZE, 4 * limits.REQUEST_BYTES)  # Above it, ZeroMQ just hangs up.
+        self.raw.set(zmq.RCVHWM, _UNREAD)
+        self.raw.set(zmq.MAXMSGSIZE, 2 * limits.REQUEST_BYTES)  # Above it, ZeroMQ just hangs up.
+        self.may_send: Callable[[], bool] | None = None
         self._descriptor = self.raw.fileno()
         self._waiting: anyio.CancelScope | None = None
 
@@ -56,6 +61,8 @@ class Socket:
 
     def send(self, *frames: bytes) -> bool:
         """False when the peer has gone or does not read."""
+        if self.may_send and not self.may_send():
+            return False
         try:
             self.raw.send_multipart(frames, _NOBLOCK)
         except zmq.ZMQError:
@@ -78,33 +85,37 @@ class Door:
     curve: Curve | None = None
 
     @property
+    def sockets(self) -> tuple[Socket, Socket]:
+        return self.requests, self.broadcasts
+
+    @property
     def endpoints(self) -> tuple[str, str]:
-        return self.requests.raw.get_string(zmq.LAST_ENDPOINT), self.broadcasts.raw.get_string(
-            zmq.LAST_ENDPOINT
-        )
+        requests, broadcasts = (each.raw.get_string(zmq.LAST_ENDPOINT) for each in self.sockets)
+        return requests, broadcasts
 
 
 @contextmanager
-def unbound_door(context: zmq.Context[zmq.Socket[bytes]]) -> Iterator[Door]:
-    """The backlogs bound what a client that floods, or does not read, can cost."""
-    door = Door(Socket(context, zmq.ROUTER, 32), Socket(context, zmq.XPUB, 256))
-    with door.requests.raw, door.broadcasts.raw:
-        door.requests.raw.set(zmq.ROUTER_MANDATORY, 1)
-        door.broadcasts.raw.set(zmq.XPUB_VERBOSER, 1)
-        yield door
+def unbound_door() -> Iterator[Door]:
+    """The backlogs bound what a client that does not read can cost."""
+    context: zmq.Context[zmq.Socket[bytes]] = zmq.Context()
+    door = Door(Socket(context, zmq.ROUTER, 16), Socket(context, zmq.XPUB, 256))
+    try:
+        with door.requests.raw, door.broadcasts.raw:
+            door.requests.raw.set(zmq.ROUTER_MANDATORY, 1)
+            door.broadcasts.raw.set(zmq.XPUB_VERBOSER, 1)
+            yield door
+    finally:
+        context.term()
 
 
 @contextmanager
 def local_door(place: Place) -> Iterator[Door]:
     """Socket files where there are such, else loopback TCP with keys for this run only."""
-    with ExitStack() as stack:
-        context: zmq.Context[zmq.Socket[bytes]] = zmq.Context()
-        stack.callback(context.term)
-        door = stack.enter_context(unbound_door(context))
+    with unbound_door() as door, ExitStack() as stack:
         if zmq.has("ipc") and os.environ.get("RECORDAR_TRANSPORT") != "tcp":
             _bind_files(door, place, stack)
         else:
-            _bind_loopback(door, context, stack)
+            _bind_loopback(door)
         yield door
 
 
@@ -139,18 +150,10 @@ def _runtime_folder() -> Path:
     raise Unavailable(f"{folder} is not a private, writable folder. Remove it, or set TMPDIR.")
 
 
-def _bind_loopback(door: Door, context: zmq.Context[zmq.Socket[bytes]], stack: ExitStack) -> None:
-    from zmq.auth.thread import ThreadAuthenticator
-
+def _bind_loopback(door: Door) -> None:
     (server, server_secret), (client, client_secret) = zmq.curve_keypair(), zmq.curve_keypair()
-    authenticator = ThreadAuthenticator(context)
-    authenticator.start()
-    stack.callback(authenticator.stop)
-    authenticator.certs["recordar"] = {client: True}
-    for socket in (door.requests.raw, door.broadcasts.raw):
-        socket.set(zmq.CURVE_SERVER, 1)
-        socket.set(zmq.CURVE_SECRETKEY, server_secret)
-        socket.set(zmq.ZAP_DOMAIN, b"recordar")
-        socket.set(zmq.ZAP_ENFORCE_DOMAIN, 1)  # Else, with no authenticator, any key gets in.
+    curve = door.curve = Curve(server.decode(), client.decode(), client_secret.decode())
+    sockets = [each.raw for each in door.sockets]
+    guard(sockets, server_secret.decode(), lambda key: key == curve.public)
+    for socket in sockets:
         socket.bind("tcp://127.0.0.1:*")
-    door.curve = Curve(server.decode(), client.decode(), client_secret.decode())

@@ -3,18 +3,23 @@
 import errno
 import os
 import sys
+from argparse import ArgumentParser, Namespace
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 
 from recordar_broker.protocol.errors import RecordarError, Unavailable
+from recordar_broker.protocol.remote import Address
 from recordar_broker.protocol.wire import READY, Connection
 from recordar_broker.server.lock import lock_or_find
+
+_OPEN_FILES = 8192
 
 
 def run(store: str, *, foreground: bool, options: list[str]) -> int:
     os.umask(0o077)
     try:
-        _run(Path(store).resolve(), foreground, options)
+        _run(Path(store).resolve(), foreground, _parse(options))
     except* (RecordarError, OSError) as failures:
         print(_reason(failures, store), file=sys.stderr)
     else:
@@ -22,37 +27,64 @@ def run(store: str, *, foreground: bool, options: list[str]) -> int:
     return 1
 
 
-def _run(path: Path, foreground: bool, options: list[str]) -> None:
-    lock = lock_or_find(path)
+def _parse(options: list[str]) -> Namespace:
+    """`recordar serve` has checked them, and documents them."""
+    parser = ArgumentParser()
+    parser.add_argument("--listen", type=partial(Address.parse, "listen"))
+    parser.add_argument("--lease", type=int)
+    parser.add_argument("--replace", action="store_true")
+    return parser.parse_args(options)
+
+
+def _run(path: Path, foreground: bool, options: Namespace) -> None:
+    lock = lock_or_find(path, replace=options.replace)
     if not isinstance(lock, Connection):
-        _serve(path, foreground, options)  # The lock goes with the process, and no earlier.
+        _serve(path, foreground, options)  # The lock is held until the log is closed.
     elif foreground:
         raise Unavailable(
-            f"A broker already serves {path} (pid {lock.broker.pid}). Run `recordar stop`."
+            f"A broker already serves {path} (pid {lock.broker.pid}). Add --replace to take over."
         )
     else:
         _report_ready()
 
 
-def _serve(path: Path, foreground: bool, options: list[str]) -> None:
+def _serve(path: Path, foreground: bool, options: Namespace) -> None:
     """Imports come here, so that the losers of a race for the lock do not pay for them."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     import anyio
 
+    from recordar_broker.remote.listening import listen
     from recordar_broker.server.broker import Broker
     from recordar_broker.server.logs import open_logger
     from recordar_broker.server.services import SERVICES
     from recordar_broker.server.store import Store
 
+    _allow_many_connections()
     store = Store(path)
     logger = open_logger(path, to_stderr=foreground)
+    services = [*SERVICES, partial(listen, address=options.listen)] if options.listen else SERVICES
     try:
         with closing(store.open_log()) as log:
             broker = Broker(store, log, logger, foreground=foreground)
-            anyio.run(broker.run, SERVICES, (lambda: None) if foreground else _report_ready)
-    except Exception:
+            broker.leases.seconds = options.lease or broker.leases.seconds
+            anyio.run(broker.run, services, (lambda: None) if foreground else _report_ready)
+    except* RecordarError as failures:
+        logger.error("failed", cause=_reason(failures, str(path)))
+        raise
+    except* Exception:
         logger.exception("failed")
         raise
+
+
+def _allow_many_connections() -> None:
+    """macOS starts a process with 256 descriptors."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(_OPEN_FILES, hard)
+        if 0 <= soft < wanted:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 def _report_ready() -> None:

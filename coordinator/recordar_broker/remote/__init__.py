@@ -1,0 +1,1 @@
+"""Agents on other machines: the TCP door, and who may come through it."""
