@@ -1,14 +1,23 @@
 """Many entries at once, into the store and out of it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
+from contextlib import closing
 from datetime import datetime
+from itertools import islice
+from typing import TYPE_CHECKING
 
+from recordar.sdk import inputs
 from recordar.sdk.client import Client, OnProgress
-from recordar.sdk.steps import Steps, operation
+from recordar.sdk.project import StrPath
+from recordar.sdk.steps import Slow, Steps, operation
 from recordar_broker.protocol import limits
-from recordar_broker.protocol.moving import Batch, Import, Note, PreviewImport, Verdict
+from recordar_broker.protocol.moving import Batch, Export, Import, Note, PreviewImport, Verdict
 from recordar_broker.protocol.wire import Progress, encode
 
+if TYPE_CHECKING:  # Hooks import this module, and have no time for readers and writers.
+    from recordar.importers.report import ImportReport
+
+_SPOOLED_NOTES = 256
 _BATCH_NOTES = 128
 _BATCH_BYTES = 48 * 1024
 """The broker takes a batch in one go, so these bound how long its other clients wait."""
@@ -30,7 +39,7 @@ class MovingOperations(Client):
 
         A note replaces an entry only if it is newer, unless `overwrite` is set.
         """
-        total = len(notes) if isinstance(notes, list | tuple) else 0
+        total = len(notes) if isinstance(notes, Sized) else 0
         verdicts: list[Verdict] = []
         for some, size in _batches(notes):
             if size > _NOTE_BYTES:
@@ -42,6 +51,88 @@ class MovingOperations(Client):
             if progress:
                 progress(Progress("importing", len(verdicts), total))
         return verdicts
+
+    @operation
+    def import_file(
+        self,
+        path: StrPath,
+        *,
+        format: str | None = None,
+        dry_run: bool = False,
+        overwrite: bool = False,
+        progress: OnProgress = None,
+    ) -> Steps["ImportReport"]:
+        """Import a file of any known format, or toon-memory's folder.
+
+        Lines that are not clear are named in the report. A file with nothing clear is refused.
+        """
+        from recordar.importers.formats import Format
+        from recordar.importers.gathering import Gathering
+        from recordar.importers.report import ImportReport
+        from recordar.importers.spool import Spool
+
+        name = inputs.required("path", inputs.text("path", path), ".toon-memory")
+        report, tell = ImportReport(name, dry_run=dry_run), progress or (lambda _: None)
+        with closing(Spool()) as spool:
+            gathering = Gathering(spool, report, self.project.root)
+            reading = gathering.read_path(path, inputs.choice("format", format, Format))
+            while step := (yield Slow(lambda: next(reading, None))):
+                tell(step)
+            done, total, ordered = 0, len(spool), spool.successors_first()
+            while some := list(islice(ordered, _SPOOLED_NOTES)):
+                verdicts = yield from MovingOperations.import_notes.steps(
+                    self,
+                    [placed.note for placed in some],
+                    dry_run=dry_run,
+                    overwrite=overwrite,
+                    file_time=gathering.file_time,
+                )
+                for placed, verdict in zip(some, verdicts, strict=True):
+                    report.count(placed, verdict)
+                tell(Progress("importing", done := done + len(some), total))
+        report.remarks.sort(key=lambda remark: (remark.file, remark.line))
+        return report
+
+    @operation
+    def export(
+        self, path: StrPath, *, format: str | None = None, progress: OnProgress = None
+    ) -> Steps[int]:
+        """Write every entry, whatever its status, to a file, and return their number.
+
+        The format is `jsonl`, `toon` or `markdown`. By default the file's suffix decides.
+        """
+        from recordar.exporters.formats import WRITERS, Format, format_of
+        from recordar.exporters.writing import write_lines
+
+        inputs.required("path", inputs.text("path", path), "memory.jsonl")
+        writer = WRITERS[inputs.choice("format", format, Format) or format_of(path)]
+        return (
+            yield from MovingOperations.export_notes.steps(
+                self, lambda notes, count: write_lines(path, writer(notes, count)), progress
+            )
+        )
+
+    @operation
+    def export_notes(
+        self, receive: Callable[[Iterator[Note], int], object], progress: OnProgress = None
+    ) -> Steps[int]:
+        """Hand `receive` all entries in the order of their keys, and their number."""
+        from recordar.importers.spool import Placed, Spool
+
+        with closing(Spool()) as spool:
+            query, count = Export(), 0
+            while True:
+                page = yield from self.ask(query)
+                for note in page.notes:
+                    spool.put(Placed(note))
+                count += len(page.notes)
+                if progress:
+                    progress(Progress("exporting", count, page.total))
+                if page.next is None:
+                    break
+                query = Export(page.next)
+            yield Slow(lambda: receive(spool.by_key(), count))
+        return count
 
 
 def _batches(notes: Iterable[Note]) -> Iterator[tuple[tuple[Note, ...], int]]:

@@ -29,7 +29,7 @@ _OPTIONAL = (
 
 
 def first_version(note: Note, entry_id: str, successor: str | None, date: datetime) -> Entry:
-    infers = not note.tags and not note.is_whole
+    infers = not note.tags and not note.whole
     return Entry(
         id=entry_id,
         key=note.key,
@@ -58,7 +58,7 @@ def is_newer(note: Note, old: Entry, date: datetime, now: datetime) -> bool:
 def overwritten(old: Entry, note: Note, successor: str | None) -> Entry:
     """The entry with all that the note says, still with its old dates and author."""
     changes = _given(note) | {"content": note.content}
-    if note.is_whole:
+    if note.whole:
         emptied = {name: _DEFAULTS[name] for name in _OPTIONAL}
         whole = emptied | changes | {"tags": note.tags, "links": note.links}
         return replace(old, successor=successor, **whole)

@@ -68,15 +68,18 @@ class Judge:
         date = min(note.updated or self._batch.file_time or self._now, self._now)
         if old is None:
             return "added", reconciling.first_version(note, self._new_id(), successor, date)
-        new = reconciling.overwritten(old, note, successor)
         is_newer = reconciling.is_newer(note, old, date, self._now)
-        if new == old and not (is_newer and note.is_whole):  # Whole notes even out dates too.
+        new = reconciling.overwritten(old, note, successor)
+        if note.updated is None and note.content == old.content and not self._batch.overwrite:
+            new = reconciling.completed(old, note, successor)
+        if new == old and not (is_newer and note.whole):  # Whole notes even out dates too.
             return "unchanged", None
         if is_newer or self._batch.overwrite:
-            if note.is_whole or new.content != old.content:
+            if note.whole or new.content != old.content:
                 new = replace(new, agent=note.agent, branch=note.branch, session="")
             date = date if is_newer else self._now
-            new = replace(new, created=min(note.created or old.created, date), updated=date)
+            created = note.created if note.whole and note.created else old.created
+            new = replace(new, created=min(created, date), updated=date)
         elif note.updated == old.updated and note.content == old.content:
             new = reconciling.completed(old, note, successor)
         else:
@@ -169,6 +172,7 @@ def _as_note(entry: Entry, memory: Memory) -> Note:
         updated=entry.updated,
         agent=entry.agent,
         branch=entry.branch,
+        whole=True,
     )
 
 

@@ -35,11 +35,8 @@ class Note(Value, frozen=True, omit_defaults=True):
     updated: datetime | None = None
     agent: str = ""
     branch: str = ""
-
-    @property
-    def is_whole(self) -> bool:
-        """Only our own export has both dates. What such a note leaves out, the entry lacks."""
-        return self.created is not None and self.updated is not None
+    whole: bool = False
+    """It is from our own export, so what it leaves out, the entry lacks."""
 
 
 class Batch(Value, frozen=True, omit_defaults=True):
