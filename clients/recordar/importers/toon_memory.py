@@ -1,4 +1,4 @@
-"""toon-memory's `data.toon` and `archive.toon`. They look like TOON, but no TOON parser reads them."""
+"""toon-memory's `data.toon` and `archive.toon`. They look like TOON, but need their own parser."""
 
 import re
 from collections.abc import Iterator
