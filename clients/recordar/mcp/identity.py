@@ -1,13 +1,32 @@
-"""Which session a call belongs to."""
+"""Which session a call belongs to: the one that the same agent's hooks speak for."""
 
+import os
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
+from recordar.hooks import tickets
+from recordar.hooks.ancestry import host_process
+from recordar.hooks.seats import Seat, Seats
 from recordar.sdk.client import session_id
 from recordar.sdk.link import Link
 from recordar.sdk.session import AsyncSession
 from recordar_broker.protocol import limits
 from recordar_broker.protocol.machine import own_process
+
+_HOSTS = {
+    "claude-code": "claude",
+    "claude code": "claude",
+    "codex": "codex",
+    "gemini": "gemini",
+    "opencode": "opencode",
+    "cursor": "cursor",
+    "visual studio code": "vscode",
+    "vscode": "vscode",
+    "copilot": "vscode",
+}
+"""By a part of the name that a client gives itself."""
+_VARIABLES = {"claude": "CLAUDE_CODE_SESSION_ID", "vscode": "COPILOT_AGENT_SESSION_ID"}
 
 
 class Sessions:
@@ -16,26 +35,72 @@ class Sessions:
     def __init__(self, project: str | None, store: str | None) -> None:
         self._place = project, store
         self._link: Link | None = None
-        self._by_conversation: dict[str | None, AsyncSession] = {}
+        self._host_process = host_process()
+        self._own_id = session_id()
+        self._by_id: dict[str, AsyncSession] = {}
 
     def of(self, client: str, meta: Mapping[str, Any], arguments: dict[str, Any]) -> AsyncSession:
-        """The host's conversation if the call names one, else this process.
-
-        An argument that only says who is calling is to be taken out of `arguments`.
-        """
-        thread = meta.get("threadId")
-        conversation = thread if isinstance(thread, str) and thread else None
-        if conversation not in self._by_conversation:
-            self._link = self._link or Link(*self._place)
-            self._by_conversation[conversation] = AsyncSession(
-                self._link,
+        link = self._link = self._link or Link(*self._place)
+        host = next((host for part, host in _HOSTS.items() if part in client.lower()), "")
+        id, parent = self._identify(link, host, meta, arguments)
+        if id not in self._by_id:
+            self._by_id[id] = AsyncSession(
+                link,
                 client.strip()[: limits.NAME_CHARACTERS] or "mcp",
-                session_id(conversation),
+                id,
                 process=own_process(),
+                parent=parent,
                 collect_notices=True,
             )
-        return self._by_conversation[conversation]
+        return self._by_id[id]
 
     async def close(self) -> None:
-        for session in self._by_conversation.values():
+        for session in self._by_id.values():
             await session.close()
+
+    def _identify(
+        self, link: Link, host: str, meta: Mapping[str, Any], arguments: dict[str, Any]
+    ) -> tuple[str, str]:
+        """The session and its parent. What the call says goes before what the process knows."""
+        if thread := _text(meta, "threadId"):
+            root = _text(meta, "sessionId") or thread
+            if root == thread:
+                return session_id(thread), ""
+            return session_id(f"{root}/{thread}"), session_id(root)
+        if ticket := tickets.take(link.project.store, self._host_process, arguments, host):
+            return ticket.session, ticket.parent
+        named = _text(meta, "vscode.conversationId") or _text(meta, "ai.opencode/sessionID")
+        if named:
+            return session_id(named), ""
+        return self._seated(link, host) or self._own_id, ""
+
+    def _seated(self, link: Link, host: str) -> str | None:
+        """A variable may have leaked from an outer agent: only its own host is believed."""
+        seats = Seats(link.project.store, self._host_process)
+        inherited = os.environ.get(_VARIABLES.get(host or "claude", ""))
+        spawned_for = session_id(inherited) if inherited else ""
+        seat = seats.of(spawned_for) or _unnamed_seat(seats, host, spawned_for)
+        conversation = seat.session if seat else spawned_for if host else ""
+        if conversation and not (seat and os.getpid() in seat.servers):
+            with suppress(OSError):  # A store that cannot be written will say so itself.
+                link.project.create_store()
+                seats.serve(seat.host if seat else host, conversation, os.getpid())
+        return conversation
+
+
+def _unnamed_seat(seats: Seats, host: str, spawned_for: str) -> Seat | None:
+    """The seat that this server has taken, or else the latest that has no server.
+
+    Claude Code always names a conversation, but after `--continue` it may be one that never ran.
+    """
+    ours = [seat for seat in seats.all if os.getpid() in seat.servers]
+    free = [seat for seat in seats.all if seat.host == host and seat.is_free()]
+    if host in ("claude", "codex"):
+        free = [seat for seat in free if spawned_for and seat.source in ("resume", "fork")]
+    choice = [seat for seat in ours if not seat.is_vacant] or free or ours
+    return choice[-1] if choice else None
+
+
+def _text(meta: Mapping[str, Any], name: str) -> str:
+    value = meta.get(name)
+    return value if isinstance(value, str) else ""

@@ -1,0 +1,56 @@
+"""What a hook has to say, in the form that its host accepts."""
+
+import msgspec
+
+from recordar.hooks.events import Event
+from recordar_broker.protocol.base import Value
+
+
+class Answer(Value, frozen=True):
+    text: str = ""
+    denies: bool = False
+
+
+def encode(event: Event, answer: Answer) -> bytes:
+    """Letting a call pass is never "allow" where that would skip the user's own prompt."""
+    output = _DIALECTS.get(event.host, _claude)(event, answer)
+    return b"" if output is None else msgspec.json.encode(output) + b"\n"
+
+
+Output = dict[str, object] | None
+
+
+def _claude(event: Event, answer: Answer) -> Output:
+    """Also Codex, which refuses any other key, and our plugin for OpenCode."""
+    if not answer.text:
+        return None
+    return {"hookSpecificOutput": {"hookEventName": event.name, **_verdict(answer)}}
+
+
+def _vscode(event: Event, answer: Answer) -> Output:
+    """Its older runtime reads Claude Code's object, and the newer one the top level."""
+    nested = _claude(event, answer)
+    return nested and {**nested, **_verdict(answer)}
+
+
+def _gemini(event: Event, answer: Answer) -> Output:
+    if answer.denies:
+        return {"decision": "deny", "reason": answer.text}
+    return _claude(event, answer) or {}
+
+
+def _cursor(event: Event, answer: Answer) -> Output:
+    if answer.denies:
+        return {"permission": "deny", "agent_message": answer.text, "user_message": answer.text}
+    if event.is_before_tool:
+        return {"permission": "allow"}
+    return {"additional_context": answer.text} if answer.text else {}
+
+
+def _verdict(answer: Answer) -> dict[str, str]:
+    if answer.denies:
+        return {"permissionDecision": "deny", "permissionDecisionReason": answer.text}
+    return {"additionalContext": answer.text}
+
+
+_DIALECTS = {"vscode": _vscode, "gemini": _gemini, "cursor": _cursor}

@@ -1,0 +1,149 @@
+"""What a host sends, in whichever dialect, as one kind of event."""
+
+from typing import Any, Literal
+
+import msgspec
+
+from recordar.hooks.edits import edited_paths, read_paths
+from recordar_broker.protocol.base import Value
+from recordar_broker.protocol.errors import InvalidInput
+
+HOSTS = ("claude", "codex", "gemini", "opencode", "cursor", "vscode")
+
+Moment = Literal[
+    "start", "prompt", "before_call", "before_edit", "after_read", "after_edit", "compacting", "end"
+]
+
+_MOMENTS: dict[str, Moment] = {
+    "sessionstart": "start",
+    "userpromptsubmit": "prompt",
+    "beforeagent": "prompt",
+    "precompact": "compacting",
+    "precompress": "compacting",
+    "sessionend": "end",
+    "subagentstop": "end",
+}
+_BEFORE_TOOL = ("pretooluse", "beforetool")
+_AFTER_TOOL = ("posttooluse", "aftertool")
+
+MUTE_BEFORE_EDIT = ("gemini", "cursor")
+"""These hosts pass nothing to the model before a tool runs, except a refusal."""
+
+
+class Event(Value, frozen=True):
+    host: str
+    name: str
+    """As the host spells it."""
+    moment: Moment | None
+    """None for an event that is of no concern."""
+    conversation: str
+    subagent: str
+    source: str
+    """Why a session starts, or what set off a compaction."""
+    folders: tuple[str, ...]
+    """Where the agent stands, then the roots of its workspace."""
+    paths: tuple[str, ...]
+    arguments: Any
+    transcript: str
+
+    @property
+    def is_before_tool(self) -> bool:
+        return self.name.lower() in _BEFORE_TOOL
+
+
+def parse(host: str, data: bytes) -> Event:
+    if host not in HOSTS:
+        cause = f"{host[:40]!r} is none of {', '.join(HOSTS)}"
+        raise InvalidInput.of("HOST", cause, "recordar hook claude")
+    payload = _object(data)
+    host = _real_host(host, payload)
+    name = _text(payload, "hook_event_name", "hookEventName")
+    conversation = _text(payload, "conversation_id", "session_id", "sessionId")
+    subagent = _text(payload, "agent_id", "subagent_id")
+    arguments = _arguments(payload)
+    moment, paths = _moment(host, name.lower(), payload, arguments)
+    if name.lower() == "subagentstop" and not subagent:
+        moment = None
+    if not name or (moment and not conversation):
+        raise InvalidInput(f"The hook's input has no {'session_id' if name else 'event name'}.")
+    roots = payload.get("workspace_roots")
+    folders = [payload.get("cwd"), *(roots if isinstance(roots, list) else ())]
+    return Event(
+        host,
+        name,
+        moment,
+        conversation,
+        "" if subagent == conversation else subagent,
+        _text(payload, "source", "trigger"),
+        tuple(folder for folder in folders if folder and isinstance(folder, str)),
+        tuple(paths),
+        arguments,
+        _text(payload, "transcript_path"),
+    )
+
+
+def _real_host(host: str, payload: dict[str, Any]) -> str:
+    """Cursor and Copilot run the hooks in Claude Code's files too."""
+    if "cursor_version" in payload:
+        return "cursor"
+    is_copilot = "timestamp" in payload and "permission_mode" not in payload
+    return "vscode" if host == "claude" and is_copilot else host
+
+
+def _moment(
+    host: str, name: str, payload: dict[str, Any], arguments: Any
+) -> tuple[Moment | None, list[str]]:
+    if name == "afterfileedit":
+        return "after_edit", edited_paths("edit", payload)
+    if name not in (*_BEFORE_TOOL, *_AFTER_TOOL):
+        return _MOMENTS.get(name), []
+    tool, is_before = _text(payload, "tool_name", "toolName"), name in _BEFORE_TOOL
+    if "recordar" in tool or tool.startswith("MCP:"):  # Cursor does not name the server.
+        return ("before_call" if is_before else None), []
+    if paths := edited_paths(tool, arguments):
+        if is_before:
+            return "before_edit", paths
+        return (None if _has_failed(payload) else "after_edit"), paths
+    if host in MUTE_BEFORE_EDIT and not is_before and (paths := read_paths(tool, arguments)):
+        return "after_read", paths
+    return None, []
+
+
+def _has_failed(payload: dict[str, Any]) -> bool:
+    outcome = payload.get("tool_response")
+    return isinstance(outcome, dict) and bool(outcome.get("error"))
+
+
+def _arguments(payload: dict[str, Any]) -> Any:
+    """Some hosts send them as JSON in a string."""
+    given = payload.get("tool_input", payload.get("toolArgs"))
+    if isinstance(given, str) and given.lstrip().startswith("{"):
+        return _object(given.encode(errors="replace"))
+    return given
+
+
+def _object(data: bytes) -> dict[str, Any]:
+    if not data.strip():
+        raise InvalidInput("The hook's input is empty.")
+    try:
+        payload = _decoded(data.removeprefix(b"\xef\xbb\xbf"))
+    except (ValueError, RecursionError) as error:
+        raise InvalidInput(f"The hook's input is not JSON: {error}") from error
+    if not isinstance(payload, dict):
+        raise InvalidInput("The hook's input is not a JSON object.")
+    return payload
+
+
+def _decoded(data: bytes) -> Any:
+    """JavaScript cuts strings inside a character, and msgspec refuses the half that is left."""
+    try:
+        return msgspec.json.decode(data)
+    except (msgspec.DecodeError, ValueError):
+        import json
+
+        return json.loads(data.decode(json.detect_encoding(data), "replace"), strict=False)
+
+
+def _text(payload: dict[str, Any], *names: str) -> str:
+    values = (payload.get(name) for name in names)
+    return next((str(value) for value in values if value and isinstance(value, str | int)), "")

@@ -1,0 +1,98 @@
+"""The shell around a hook: it answers once and exits 0 in time, whatever happens inside.
+
+Every host blocks the agent on some exit code, so nothing here may raise, and the deadline is set
+before anything slow is imported.
+"""
+
+import _thread
+import gc
+import os
+import time
+from typing import NoReturn
+
+from recordar.hooks import failures
+
+_DEADLINE_SECONDS = 1.6
+"""Of the two seconds promised, the rest is for Python to start on a busy machine."""
+
+_PASS = {"gemini": b"{}", "cursor": b'{"permission":"allow"}'}
+"""For the hosts that take silence for a refusal."""
+
+
+class Run:
+    """One run of the hook. Whichever thread finishes it first ends the process."""
+
+    def __init__(self, host: str) -> None:
+        self.host = host
+        self.event = ""
+        self.store: str | None = None
+        self.waits_for = "input"
+        self._finishing = _thread.allocate_lock()
+
+    def finish(
+        self, output: bytes | None = None, failure: tuple[str, str] | None = None
+    ) -> NoReturn:
+        """Python's own way out would take longer than the hook's work."""
+        self._finishing.acquire()
+        try:
+            if failure:
+                failures.record(self.store, self.host, self.event, *failure)
+            output = _PASS.get(self.host, b"") if output is None else output
+            while output:
+                output = output[os.write(1, output) :]
+        finally:
+            os._exit(0)
+
+    def give_up_in_time(self) -> None:
+        time.sleep(_DEADLINE_SECONDS)
+        cause = f"Gave up after {_DEADLINE_SECONDS} s of waiting for the {self.waits_for}."
+        self.finish(failure=("input" if self.waits_for == "input" else "deadline", cause))
+
+
+def main(arguments: list[str]) -> NoReturn:
+    gc.disable()
+    options = {"--project": "", "--store": ""}
+    words = iter(part for word in arguments for part in _split(word))
+    hosts = []
+    for word in words:
+        if word in options:
+            options[word] = next(words, "")
+        else:
+            hosts.append(word)
+    run = Run(hosts[0].lower() if hosts else "")
+    try:
+        _thread.start_new_thread(run.give_up_in_time, ())
+        run.finish(_handle(run, options["--project"], options["--store"]))
+    except BaseException as error:
+        kind = getattr(error, "code", None)
+        is_ours = isinstance(kind, str)
+        run.finish(failure=(str(kind), str(error)) if is_ours else ("bug", repr(error)))
+
+
+def _split(word: str) -> list[str]:
+    return word.split("=", 1) if word.startswith("--") else [word]
+
+
+def _handle(run: Run, project: str, store: str) -> bytes | None:
+    from recordar.hooks import answers, events, places
+
+    try:
+        event = events.parse(run.host, _standard_input())
+    except Exception:
+        run.store = places.store_here(project, store)
+        raise
+    run.host, run.event, run.waits_for = event.host, event.name, "broker"
+    answer = answers.Answer()
+    if event.moment and (link := places.link_for(event, project, store)):
+        from recordar.hooks.moments import respond
+
+        run.store = link.project.store
+        answer = respond(event, link)
+    return answers.encode(event, answer)
+
+
+def _standard_input() -> bytes:
+    if os.isatty(0):
+        return b""
+    with open(0, "rb", buffering=0, closefd=False) as stream:
+        return stream.readall()
