@@ -3,7 +3,7 @@
     python -m tests.benchmarks.recall_quality [--model NAME_OR_FOLDER] [--sets FOLDER]
 
 Without `--sets` it asks the model-labelled questions in `recall_notes.toml`. A folder holds JSON
-files of `{"notes": [{key, content}], "questions": [{query, relevant}]}`, each for a store of its own.
+files of `{"notes": [{key, content}], "questions": [{query, relevant}]}`, one for each store.
 R@5 is the relevant notes among the first five over min(5, relevant notes), averaged over questions.
 """
 
@@ -28,17 +28,19 @@ def recall_at(depth, found, relevant):
 @contextmanager
 def store_of(notes, model):
     """A function from a query to the keys that a new store of these notes gives."""
-    with tempfile.TemporaryDirectory() as folder:
-        with connect(folder, store=Path(folder, "store"), join=False) as client:
-            try:
-                for key, content in notes:
-                    client.remember(key, content)
-                if model:
-                    semantic.enable(client.project, model)
-                    eventually(lambda: not client.model().pending, seconds=3600)
-                yield lambda query: [entry.key for entry in client.recall(query, limit=10)]
-            finally:
-                client.stop_broker()
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        connect(folder, store=Path(folder, "store"), join=False) as client,
+    ):
+        try:
+            for key, content in notes:
+                client.remember(key, content)
+            if model:
+                semantic.enable(client.project, model)
+                eventually(lambda: not client.model().pending, seconds=3600)
+            yield lambda query: [entry.key for entry in client.recall(query, limit=10)]
+        finally:
+            client.stop_broker()
 
 
 def report(name, answers):

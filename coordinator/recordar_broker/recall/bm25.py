@@ -1,6 +1,7 @@
 """BM25 over the posting lists, reading no more of them than can change the result."""
 
 from collections.abc import Iterable, Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,8 @@ _COORDINATION = 0.3
 """An entry with more of the query's words gains a little on one that repeats a few."""
 _MERIT_RANGE = 1.1
 _CHEAP_POSTINGS = 1000
+_SEARCH_COST = 16
+"""A binary search costs about as much as reading this many postings."""
 
 
 class Sought(NamedTuple):
@@ -47,55 +50,74 @@ def best(
     This is MaxScore. Words are added rarest first. Once those that remain could not lift an unseen
     entry to the top, their long lists are only probed for the entries that are still in the race.
     """
-    totals, covered = np.zeros((2, index.slots), np.float32)
-    seen: list[Slots] = [np.zeros(0, np.intp)]
     rest = list(sought)
+    slots, totals, covered = _entrants(index, rest, allowed, wanted)
     while rest:
-        if rest[0].holders > _CHEAP_POSTINGS and sum(map(len, seen)) >= wanted:
-            slots = np.concatenate(seen)
-            so_far = totals[slots]
-            bar = _kth_largest(_coordinated(so_far, covered[slots]), wanted) / _MERIT_RANGE
-            gain = (K1 + 1) * sum(one.weight for one in rest)
-            share = sum(one.word.share for one in rest)
-            if gain * share**_COORDINATION < bar:
-                seen = [slots[_coordinated(so_far + gain, covered[slots] + share) >= bar]]
-                break
-        one = rest.pop(0)
-        slots, gains = _scan(index, one)
-        before = covered[slots]
-        seen.append(slots[(before == 0) & allowed[slots]])
-        covered[slots] = before + one.word.share
-        totals[slots] += gains
-    slots = np.concatenate(seen)
-    scores = _completed(index, rest, slots, totals[slots], covered[slots])
-    order = index.top(slots, scores * index.merit[slots], wanted)
+        if len(slots) > _CHEAP_POSTINGS:
+            kept = (_at_best(totals, covered, rest) >= _bar(totals, covered, wanted)).nonzero()[0]
+            slots, totals, covered = slots[kept], totals[kept], covered[kept]
+        _add(index, rest.pop(0), slots, totals, covered)
+    scores = _coordinated(totals, covered)
+    order = index.top(slots, scores * index.merit.take(slots), wanted)
     return slots[order], scores[order]
 
 
 def score(index: Index, sought: Sequence[Sought], slots: Slots) -> Scores:
     """The scores of these slots, as `best` would give them."""
-    return _completed(index, sought, slots, *np.zeros((2, len(slots)), np.float32))
+    totals, covered = np.zeros((2, len(slots)), np.float32)
+    for one in sought:
+        _add(index, one, slots, totals, covered)
+    return _coordinated(totals, covered)
 
 
 def probe(index: Index, sought: Sought, slots: Slots) -> Scores:
     """What one word adds to the score of each of these slots."""
-    gains = np.zeros(len(slots), np.float32)
-    firsts = (slots << WEIGHT_BITS).astype(np.uint32)
-    for postings, weight in _lists(index, sought):
-        found = postings.take(postings.searchsorted(firsts), mode="clip")
-        found *= found >> WEIGHT_BITS == slots
-        gains = np.maximum(gains, _gains(index, found, slots, weight))
-    return gains
+    gains = [
+        _gains(index, _frequencies(index, postings, slots), slots, weight)
+        for postings, weight in _lists(index, sought)
+    ]
+    return reduce(np.maximum, gains)
 
 
-def _completed(
-    index: Index, rest: Sequence[Sought], slots: Slots, totals: Scores, covered: Scores
-) -> Scores:
-    for one in rest:
-        gains = probe(index, one, slots)
-        totals += gains
-        covered[gains > 0] += one.word.share
-    return _coordinated(totals, covered)
+def _entrants(
+    index: Index, rest: list[Sought], allowed: Mask, wanted: int
+) -> tuple[Slots, Scores, Scores]:
+    """Take words from `rest` until an entry that has none of them is out of the race.
+
+    Returns the allowed slots that have any, their sums, and how much of the query they cover.
+    """
+    totals, covered = np.zeros((2, index.slots), np.float32)
+    seen: Slots = np.zeros(0, np.intp)
+    while rest:
+        if rest[0].holders > _CHEAP_POSTINGS and len(seen) >= wanted:
+            unseen = _at_best(*np.zeros((2, 1), np.float32), rest)[0]
+            if unseen < _bar(totals.take(seen), covered.take(seen), wanted):
+                break
+        one = rest.pop(0)
+        slots, gains = _scan(index, one)
+        before = covered.take(slots)
+        seen = np.concatenate((seen, slots[(before == 0) & allowed.take(slots)]))
+        covered[slots] = before + one.word.share
+        totals[slots] = totals.take(slots) + gains
+    return seen, totals.take(seen), covered.take(seen)
+
+
+def _add(index: Index, one: Sought, slots: Slots, totals: Scores, covered: Scores) -> None:
+    gains = probe(index, one, slots)
+    totals += gains
+    covered += (gains > 0) * np.float32(one.word.share)
+
+
+def _bar(totals: Scores, covered: Scores, wanted: int) -> float:
+    """A score that the last of the `wanted` best will surely reach, whatever its merit."""
+    if len(totals) < wanted:
+        return 0
+    return float(np.partition(_coordinated(totals, covered), -wanted)[-wanted]) / _MERIT_RANGE
+
+
+def _at_best(totals: Scores, covered: Scores, rest: Sequence[Sought]) -> Scores:
+    gain = (K1 + 1) * sum(one.weight for one in rest)
+    return _coordinated(totals + gain, covered + sum(one.word.share for one in rest))
 
 
 def _coordinated(totals: Scores, covered: Scores) -> Scores:
@@ -103,36 +125,45 @@ def _coordinated(totals: Scores, covered: Scores) -> Scores:
     return scores
 
 
-def _kth_largest(scores: Scores, k: int) -> float:
-    return float(np.partition(scores, -k)[-k])
-
-
 def _lists(index: Index, sought: Sought) -> list[tuple[Packed, float]]:
+    """The word's list in each language. A second that repeats the first adds nothing."""
+    terms, postings = sought.word.terms, index.postings
+    if len(terms) == 1 or postings.are_same(*terms):
+        return [(postings.read(terms[0]), sought.weight)]
     weights = (sought.weight, sought.weight * _SPANISH_STEM)
-    return [
-        (index.postings.read(term), weight)
-        for term, weight in zip(sought.word.terms, weights, strict=False)
-        if term in index.postings
-    ]
+    return [(postings.read(t), w) for t, w in zip(terms, weights, strict=True) if t in postings]
+
+
+def _frequencies(index: Index, postings: Packed, slots: Slots) -> Packed:
+    """How often each slot has a term. For many slots, one pass beats a search for each."""
+    if len(slots) > _CHEAP_POSTINGS and _SEARCH_COST * len(slots) > len(postings):
+        by_slot = np.zeros(index.slots, np.uint32)
+        by_slot[slots_of(postings)] = postings
+        return by_slot.take(slots) & MAX_WEIGHT
+    firsts = (slots << WEIGHT_BITS).astype(np.uint32)
+    found = postings.take(postings.searchsorted(firsts), mode="clip") ^ firsts
+    return found * (found <= MAX_WEIGHT)
 
 
 def _scan(index: Index, sought: Sought) -> tuple[Slots, Scores]:
     """Every slot that has the word, with what the word adds to its score."""
-    lists = _lists(index, sought)
-    if len(lists) == 1 or np.array_equal(lists[0][0], lists[1][0]):
-        postings, weight = lists[0]
+    scans = []
+    for postings, weight in _lists(index, sought):
         slots = slots_of(postings)
-        return slots, _gains(index, postings, slots, weight)
-    gains = np.zeros(index.slots, np.float32)
-    for postings, weight in lists:
-        slots = slots_of(postings)
-        gains[slots] = np.maximum(gains[slots], _gains(index, postings, slots, weight))
-    slots = (gains > 0).nonzero()[0]
-    return slots, gains[slots]
+        scans.append((slots, _gains(index, postings & MAX_WEIGHT, slots, weight)))
+    if len(scans) == 1:
+        return scans[0]
+    (first, first_gains), (second, second_gains) = scans
+    by_slot = np.zeros(index.slots, np.float32)
+    by_slot[first] = first_gains
+    before = by_slot.take(second)
+    by_slot[second] = np.maximum(before, second_gains)
+    slots = np.concatenate((first, second[before == 0]))
+    return slots, by_slot.take(slots)
 
 
-def _gains(index: Index, postings: Packed, slots: Slots, weight: float) -> Scores:
-    frequency = (postings & MAX_WEIGHT).astype(np.float32)
-    damping = index.length[slots] * (K1 * B / index.mean_length) + K1 * (1 - B)
+def _gains(index: Index, frequencies: Packed, slots: Slots, weight: float) -> Scores:
+    frequency = frequencies.astype(np.float32)
+    damping = index.length.take(slots) * (K1 * B / index.mean_length) + K1 * (1 - B)
     gains: Scores = frequency * (weight * (K1 + 1)) / (frequency + damping)
     return gains

@@ -16,13 +16,14 @@ import numpy as np
 from msgspec import Struct, msgpack
 from numpy.typing import NDArray
 
+from recordar_broker.memory.tagging import infer_tags
 from recordar_broker.protocol.memory import Entry
 from recordar_broker.recall import facets, words
 from recordar_broker.recall.postings import Batch, Mask, Postings, Slots, slots_of
 from recordar_broker.recall.quality import lasting_quality
 from recordar_broker.recall.updates import may_update
 
-INDEX_VERSION = 2
+INDEX_VERSION = 3
 """Raise it with any change to the terms of an entry or to the form of a snapshot."""
 
 _LABEL_WEIGHT = 3
@@ -201,10 +202,14 @@ def _analyse(entry: Entry) -> tuple[Counter[str], int]:
     The length is that of the content alone, so that to tag an entry never lowers its rank.
     """
     content = words.chunks(entry.content)
-    labels = words.chunks(" ".join((entry.key, *entry.tags)))
-    spanish = words.may_be_spanish(content + labels)
+    key, tags = words.chunks(entry.key), words.chunks(" ".join(entry.tags))
+    spanish = words.may_be_spanish(content + key + tags)
     terms = words.terms(content, spanish) + facets.of(entry)
-    terms += list(dict.fromkeys(words.terms(labels, spanish))) * _LABEL_WEIGHT
+    # Inferred tags only echo the text. At full weight they would lift it above a chosen key.
+    if tags and entry.tags == infer_tags(entry.key, entry.content, ()):
+        terms += words.terms(tags, spanish)
+        tags = []
+    terms += list(dict.fromkeys(words.terms(key + tags, spanish))) * _LABEL_WEIGHT
     if path := entry.path:
         terms += words.terms(words.chunks(path), spanish=False)
     return Counter(terms), sum([chunk.length for chunk in content])

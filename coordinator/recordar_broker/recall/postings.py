@@ -5,7 +5,7 @@ of its lists, numpy reads a list in place, and no merge of segments ever stalls 
 """
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, KeysView, Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -48,6 +48,10 @@ class Postings:
     def __contains__(self, term: str) -> bool:
         return term in self._lists
 
+    @property
+    def terms(self) -> KeysView[str]:
+        return self._lists.keys()
+
     def add(self, slot: int, weights: Mapping[str, int]) -> None:
         lists = self._lists
         packed = {
@@ -86,6 +90,9 @@ class Postings:
     def counts(self, terms: Iterable[str]) -> list[int]:
         lists, dead = self._lists, self._dead
         return [len(lists.get(term, b"")) // 4 - dead.get(term, 0) for term in terms]
+
+    def are_same(self, term: str, other: str) -> bool:
+        return self._lists.get(term) == self._lists.get(other)
 
     def starting_with(self, prefix: str) -> set[str]:
         found = re.findall(b"\n(%b[a-z]+)" % prefix.encode(), self._spellings)

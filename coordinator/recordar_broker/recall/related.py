@@ -2,18 +2,20 @@
 
 from collections.abc import Iterator
 from datetime import datetime
+from itertools import islice
 
 import numpy as np
 
 from recordar_broker.protocol.memory import Entry, Related
 from recordar_broker.recall import facets, links, words
 from recordar_broker.recall.index import Index
-from recordar_broker.recall.postings import slots_of
+from recordar_broker.recall.postings import MAX_WEIGHT, WEIGHT_BITS, slots_of
 from recordar_broker.recall.updates import updates
 
 _SHOWN = 3
 _CANDIDATES = 8
-_CLUES = 24
+_CLUES = 16
+"""A clue's number has to fit where a posting has its weight."""
 _POSTINGS = 1500
 """Rare terms say the most and cost the least, so a save reads only about this many postings."""
 _CHARACTERS_READ = 4000
@@ -26,18 +28,19 @@ def find_related(
     own = index.slot_of(entry.key)
     if own is None:
         return (), ()
-    reasons = dict(_linked(index, entry, now))
-    clues = _clues(index, entry)
-    outdated = []
-    for slot, shared in _sharing(index, clues, own, now):
-        other = index[slot]
-        if index.may_update[own] and updates(entry, other):
-            outdated.append(other.key)
-        elif len(reasons) >= _SHOWN:
-            continue
-        reasons.setdefault(other.key, _reason(entry, shared))
-    keys = list(dict.fromkeys([*outdated, *reasons]))[:_SHOWN]
-    return tuple(Related(key, reasons[key]) for key in keys), tuple(outdated[:_SHOWN])
+    linked = dict(islice(_linked(index, entry, now), _SHOWN))
+    sharing = _Sharing(index, entry, own, now)
+    by_key = {index[slot].key: slot for slot in sharing.best}
+    outdated = [
+        key for key, slot in by_key.items() if index.may_update[own] and updates(entry, index[slot])
+    ][:_SHOWN]
+    keys = list(dict.fromkeys([*outdated, *linked, *by_key]))[:_SHOWN]
+    shared = {key: sharing.clues_of(by_key[key]) for key in keys if key not in linked}
+    spellings = _as_written(entry, {term for terms in shared.values() for term in terms})
+    related = (
+        Related(key, linked.get(key) or _reason(entry, shared[key], spellings)) for key in keys
+    )
+    return tuple(related), tuple(outdated)
 
 
 def nearest(index: Index, entry: Entry, now: datetime) -> list[Entry]:
@@ -45,7 +48,31 @@ def nearest(index: Index, entry: Entry, now: datetime) -> list[Entry]:
     own = index.slot_of(entry.key)
     if own is None:
         return []
-    return [index[slot] for slot, _ in _sharing(index, _clues(index, entry), own, now)]
+    return [index[slot] for slot in _Sharing(index, entry, own, now).best]
+
+
+class _Sharing:
+    """The entries that have some of one entry's clues."""
+
+    def __init__(self, index: Index, entry: Entry, own: int, now: datetime) -> None:
+        clues = _clues(index, entry)
+        self._terms = list(clues)
+        postings, sizes = index.postings.read_all(clues)
+        # One sort groups the postings by slot, with each slot's clues in order.
+        numbers = np.arange(len(clues), dtype=np.uint32).repeat(sizes)
+        self._pairs = np.sort((postings & ~np.uint32(MAX_WEIGHT) | numbers)[-_POSTINGS:])
+        slots = slots_of(self._pairs)
+        starts = np.concatenate((slots[:1] >= 0, slots[1:] != slots[:-1])).nonzero()[0]
+        weights = np.array(list(clues.values())).take(self._pairs & MAX_WEIGHT)
+        slots, scores = slots.take(starts), np.add.reduceat(weights, starts)
+        kept = (index.expiry.take(slots) > now.timestamp()) & (slots != own)
+        slots = slots[kept]
+        self.best: list[int] = slots[index.top(slots, scores[kept], _CANDIDATES)].tolist()
+
+    def clues_of(self, slot: int) -> list[str]:
+        bounds = np.array([slot << WEIGHT_BITS, slot + 1 << WEIGHT_BITS], np.uint32)
+        start, end = self._pairs.searchsorted(bounds).tolist()
+        return [self._terms[pair & MAX_WEIGHT] for pair in self._pairs[start:end].tolist()]
 
 
 def _linked(index: Index, entry: Entry, now: datetime) -> Iterator[tuple[str, str]]:
@@ -65,12 +92,11 @@ def _clues(index: Index, entry: Entry) -> dict[str, float]:
     clues: dict[str, float] = {}
     postings = 0
     for count, term in sorted(zip(index.postings.counts(terms), terms, strict=True)):
-        if count < 2 or not _tells(term):
-            continue
-        postings += count
-        if len(clues) == _CLUES or (clues and postings > _POSTINGS):
+        if len(clues) == _CLUES or (clues and postings + count > _POSTINGS):
             break
-        clues[term] = index.rarity(count) * (2 if " " in term else 1)
+        if count > 1 and _tells(term):
+            postings += count
+            clues[term] = index.rarity(count) * (2 if " " in term else 1)
     return clues
 
 
@@ -81,28 +107,7 @@ def _tells(term: str) -> bool:
     return len(term.removeprefix(words.SPANISH_MARK)) > 1 and not term.isdecimal()
 
 
-def _sharing(
-    index: Index, clues: dict[str, float], own: int, now: datetime
-) -> Iterator[tuple[int, list[str]]]:
-    """The slots that share the most with the clues, each with the clues that it has."""
-    terms = list(clues)
-    postings, sizes = index.postings.read_all(terms)
-    slots = slots_of(postings)
-    which = np.arange(len(terms)).repeat(sizes)
-    kept = (index.expiry[slots] > now.timestamp()) & (slots != own)
-    # One sort groups the postings by slot, with each slot's clues in order.
-    pairs = np.sort((slots << 5 | which)[kept][-_POSTINGS:])
-    if not len(pairs):
-        return
-    slots, which = pairs >> 5, pairs & 31
-    bounds = np.concatenate(([0], (slots[1:] != slots[:-1]).nonzero()[0] + 1, [len(slots)]))
-    scores = np.add.reduceat(np.array(list(clues.values()))[which], bounds[:-1])
-    for best in index.top(slots[bounds[:-1]], scores, _CANDIDATES).tolist():
-        start, end = bounds[best : best + 2].tolist()
-        yield int(slots[start]), [terms[at] for at in which[start:end].tolist()]
-
-
-def _reason(entry: Entry, shared: list[str]) -> str:
+def _reason(entry: Entry, shared: list[str], spellings: dict[str, str]) -> str:
     reasons = []
     if entry.path and facets.file(entry.path) in shared:
         reasons.append(f"same file: {entry.path}")
@@ -112,24 +117,23 @@ def _reason(entry: Entry, shared: list[str]) -> str:
     keys = [key for key in links.targets(entry) if facets.link_to(key) in shared]
     if keys:
         reasons.append(f"both link to: {', '.join(keys[:3])}")
-    written = [word for word in _as_written(entry, shared) if word.lower() not in tags]
+    spelt = dict.fromkeys(spellings[term] for term in shared if term in spellings)
+    written = [word for word in spelt if word.lower() not in tags]
     if written:
         reasons.append(f"shared word: {', '.join(written[:3])}")
     return "; ".join(reasons) or "shared words"
 
 
-def _as_written(entry: Entry, terms: list[str]) -> list[str]:
-    """The words of the entry that gave these terms, in the author's spelling."""
+def _as_written(entry: Entry, terms: set[str]) -> dict[str, str]:
+    """The word of the entry that gave each of these terms, in the author's spelling."""
     text = " ".join((entry.content[:_CHARACTERS_READ], *entry.tags, entry.key, entry.path or ""))
-    wanted = set(terms)
-    found: dict[str, None] = {}
+    found: dict[str, str] = {}
     for piece, chunk in zip(text.split(), words.chunks(text), strict=True):
-        if wanted.isdisjoint(chunk.in_spanish) and wanted.isdisjoint(chunk.in_english):
+        if terms.isdisjoint(chunk.in_spanish) and terms.isdisjoint(chunk.in_english):
             continue
-        for word in chunk.words:
-            if not wanted.isdisjoint(word.terms):
-                wanted.difference_update(word.terms)
-                at = words.fold(piece).find(word.text)
-                spelling = piece[at : at + len(word.text)]
-                found[spelling if words.fold(spelling) == word.text else word.text] = None
-    return list(found)
+        for word in (word for word in chunk.words if not terms.isdisjoint(word.terms)):
+            at = words.fold(piece).find(word.text)
+            spelling = piece[at : at + len(word.text)]
+            for term in word.terms:
+                found.setdefault(term, spelling if words.fold(spelling) == word.text else word.text)
+    return found

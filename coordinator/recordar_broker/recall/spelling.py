@@ -48,17 +48,21 @@ def _guess(index: Index, text: str, allowed: Mask) -> str | None:
     stumps = (text[:size] for size in range(max(_SHORTEST_STUMP, len(text) * 2 // 5), len(text)))
     near = [*_one_edit_from(text), *stumps]
     patterns: dict[str, list[str]] = {}
+    known = index.postings.terms
     for spelling, stem in zip(near, words.english_stems(near), strict=True):
-        if stem in index.postings:
+        if stem in known:
             ending = r"[a-z]*" if len(spelling) >= max(len(text), _LONG) else r"(?:e?s)?"
             patterns.setdefault(stem, []).append(spelling + ending)
+    if spelling := _commonest(index, patterns, allowed):
+        return spelling
     longer = {stem: [text + "[a-z]+"] for stem in index.postings.starting_with(text)}
-    for candidates in (patterns, longer):
-        by_count = sorted(candidates, key=lambda stem: (-index.postings.count(stem), stem))
-        for stem in by_count[:_WITNESSES]:
-            if spelling := _witness(index, stem, candidates[stem], allowed):
-                return spelling
-    return None
+    return _commonest(index, longer, allowed)
+
+
+def _commonest(index: Index, patterns: dict[str, list[str]], allowed: Mask) -> str | None:
+    by_count = sorted(patterns, key=lambda stem: (-index.postings.count(stem), stem))
+    spellings = (_witness(index, stem, patterns[stem], allowed) for stem in by_count[:_WITNESSES])
+    return next(filter(None, spellings), None)
 
 
 def _witness(index: Index, stem: str, patterns: list[str], allowed: Mask) -> str:

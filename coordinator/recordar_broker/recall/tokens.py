@@ -5,12 +5,21 @@ rates here err on the high side of o200k_base, most of all for plain English.
 """
 
 import re
+from collections.abc import Iterable
 
-_RATES = (
+from recordar_broker.recall import stopwords
+
+_LETTER_RATES = (
     # A run of letters is one token, and more the less it looks like a common word.
     (re.compile(r"[A-Z]?[a-z]{1,5}|[A-Z]{1,2}"), 1.0),
     (re.compile(r"(?i)[b-df-hj-np-tv-xz]{3}|[jqxz]|k[aou]|[aiu]{2}"), 0.7),
-    (re.compile(r"\d{1,3}"), 1.0),
+)
+_PROSE, _NO_PROSE = 0.9, 1.5
+"""The letters of prose come cheaper than those of names and noise, which no vocabulary has."""
+_GRAMMAR = stopwords.ENGLISH | stopwords.SPANISH
+_GRAMMAR_IN_PROSE = 0.3
+_RATES = (
+    (re.compile(r"\d{1,3}"), 1.05),
     (re.compile(r" (?=\d)|  +"), 1.0),
     (re.compile(r"[!-/:-@\[-`{-~]"), 0.9),
     (re.compile(r'["\\\t\n\r]'), 1.1),
@@ -19,7 +28,7 @@ _RATES = (
 _WIDE_RATES = (
     (re.compile("[\u0370-\u06ff]"), 0.6),
     (re.compile("[\u00a0-\u00ff\u0900-\u0e7f\u3000-\u30ff\uac00-\ud7a3\uff00-\uff5e]"), 1.0),
-    (re.compile("[\u4e00-\u9fff]"), 1.2),
+    (re.compile("[\u4e00-\u9fff]"), 1.3),
     (
         re.compile(
             "[^\x00-\xff\u0370-\u06ff\u0900-\u0e7f\u3000-\u30ff\u4e00-\u9fff\uac00-\ud7a3"
@@ -33,7 +42,10 @@ _WIDEST_TOKEN = 8
 
 def estimate(text: str) -> int:
     rates = _RATES if text.isascii() else _RATES + _WIDE_RATES
-    return int(sum(rate * len(pattern.findall(text)) for pattern, rate in rates)) + 1
+    pieces = text.lower().split()
+    grammar = sum(map(_GRAMMAR.__contains__, pieces)) / max(len(pieces), 1)
+    letter_rate = _NO_PROSE + (_PROSE - _NO_PROSE) * min(grammar / _GRAMMAR_IN_PROSE, 1)
+    return int(letter_rate * _count(text, _LETTER_RATES) + _count(text, rates)) + 1
 
 
 def estimate_up_to(text: str, ceiling: int) -> int:
@@ -50,3 +62,7 @@ def cut(text: str, tokens: int) -> str:
         return text
     space = kept.rfind(" ")
     return kept[:space] if space > max(0, len(kept) - 20) else kept
+
+
+def _count(text: str, rates: Iterable[tuple[re.Pattern[str], float]]) -> float:
+    return sum(rate * len(pattern.findall(text)) for pattern, rate in rates)

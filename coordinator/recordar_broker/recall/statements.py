@@ -1,0 +1,142 @@
+"""Reads a note's first sentences as statements: a subject, a verb, and what is said of it.
+
+This is no parser. It knows a few English and Spanish words of each role, and the rest is order.
+"""
+
+import re
+from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import chain
+from typing import Literal
+
+from recordar_broker.recall import words
+from recordar_broker.recall.stopwords import word_set
+
+Role = Literal["word", "value", "change", "denial", "addition", "link", "scope", "colon"]
+
+MOVE = "moved to"
+"""The link of "was raised to" or "pasa a", which can follow any other."""
+
+_ROLES: dict[Role, str] = {
+    "change": """
+        now currently instead henceforth update updated changed raised lowered increased decreased
+        reduced bumped moved switched migrated replaced replaces renamed upgraded downgraded
+        extended shortened doubled halved correction ahora actualmente actualizacion actualizado
+        actualizada actualizamos cambio cambia cambiado cambiamos sube subio subido subimos baja
+        bajado bajamos aumenta aumento aumentado aumentamos reduce redujo reducido redujimos pasa
+        pasamos movimos migramos reemplaza reemplazamos sustituye correccion
+    """,
+    "denial": "anymore deprecated stopped obsoleto obsoleta dejamos",
+    "addition": "also too additionally tambien ademas",
+    "link": """
+        is are was were be has have use uses using to at on in with after takes runs lives requires
+        needs es son esta estan era sera tiene tienen usa usan usamos a en con requiere necesita
+    """,
+    "scope": "for per para",
+}
+_ROLE_OF = {word: role for role, text in _ROLES.items() for word in text.split()}
+_PHRASES = {
+    "now": "as of|from now on|rather than|en lugar de|en vez de|a partir de|现在|現在|이제",
+    "changed": "改为|改成|改用|变更|変更|변경",
+    "anymore": "no longer|ya no|不再",
+    "is": "=|->|→|是|为",
+}
+_MEANT_BY = {phrase: word for word, text in _PHRASES.items() for phrase in text.split("|")}
+_PHRASE = re.compile("|".join(rf"\b{p}\b" if " " in p else p for p in _MEANT_BY))
+_SIGNS = frozenset(word for word, role in _ROLE_OF.items() if role in ("change", "denial"))
+_WEAK_LINKS = ("", "change", "denial", "addition")
+_CEILINGS = word_set("max maximum limit limits cap maximo maxima limite tope")
+_IGNORED = word_set("""
+    new set been nuevo nueva b kb mb gb tb kib mib gib ms s sec second seconds min minute minutes h
+    hour hours day days week weeks month months segundo segundos minuto minutos hora horas dia dias
+    semana semanas mes meses
+""")
+_PUNCTUATION = ".,;:!?¿¡()\"'`*"
+_NO_PUNCTUATION = str.maketrans("", "", _PUNCTUATION)
+_SENTENCE_END = re.compile(r"(?<=[.;!?])\s|[\n。]")
+_NUMBER = re.compile(r"v?\d")
+_QUANTITY = re.compile(r"[$<>~]?(\d[\d.,]*)[a-z%]{0,3}")
+_HAS_NUMBER = re.compile(r"\d(?<![a-uw-z\d]\d)")
+_ADDRESS = re.compile(r"[a-z][./]\w|[a-z]-\d", re.ASCII)
+_CHARACTERS_READ = 600
+_SENTENCES = 4
+
+
+@dataclass(slots=True)
+class Statement:
+    subject: set[str] = field(default_factory=set)
+    """The words before the verb or the first number."""
+    words: set[str] = field(default_factory=set)
+    values: set[str] = field(default_factory=set)
+    scope: set[str] = field(default_factory=set)
+    """Whom it holds for: the words after "for"."""
+    link: str = ""
+    """The first linking word, if it stands before all numbers: then they are values, not names."""
+    roles: set[Role] = field(default_factory=set)
+
+    @property
+    def announces_change(self) -> bool:
+        return "addition" not in self.roles and not self.roles.isdisjoint(("change", "denial"))
+
+
+def may_be_news(content: str) -> bool:
+    """Whether it has a number or a word of change. A quick test that spares most notes the rest."""
+    text = words.fold(content[:_CHARACTERS_READ])
+    if _HAS_NUMBER.search(text) or any(phrase in text for phrase in _MEANT_BY):
+        return True
+    return not _SIGNS.isdisjoint(text.translate(_NO_PUNCTUATION).split())
+
+
+def statements(content: str) -> tuple[Statement, ...]:
+    return _statements(content[:_CHARACTERS_READ])
+
+
+@lru_cache(maxsize=512)
+def _statements(opening: str) -> tuple[Statement, ...]:
+    text = _PHRASE.sub(lambda phrase: f" {_MEANT_BY[phrase[0]]} ", words.fold(opening))
+    sentences = list(filter(None, _SENTENCE_END.split(text)))
+    return tuple(map(_statement, sentences[:_SENTENCES]))
+
+
+def _statement(sentence: str) -> Statement:
+    found = Statement()
+    gathering: set[str] | None = found.subject
+    before: Role = "word"
+    for role, text in chain.from_iterable(map(_roles, sentence.split())):
+        found.roles.add(role)
+        if role == "word":
+            found.words.add(text)
+            if gathering is not None:
+                gathering.add(text)
+        elif role == "value":
+            found.values.add(text)
+            gathering = None
+        elif role == "scope":
+            gathering = gathering if gathering is found.subject else found.scope
+        elif role == "link" or found.subject:  # "Update: the limit…" has its subject still to come.
+            is_move = before == "change" and text in ("to", "a")
+            if not found.values and (is_move or found.link in _WEAK_LINKS):
+                found.link = MOVE if is_move else text or role
+            gathering = gathering if role == "colon" else None
+        before = role
+    return found
+
+
+@lru_cache(maxsize=40_000)
+def _roles(piece: str) -> tuple[tuple[Role, str], ...]:
+    bare = piece.strip(_PUNCTUATION)
+    colon: tuple[tuple[Role, str], ...] = (("colon", ""),) if piece.endswith(":") else ()
+    if role := _ROLE_OF.get(bare):
+        return ((role, bare if role == "link" else ""),)
+    if quantity := _QUANTITY.fullmatch(bare):
+        return (("value", quantity[1]),)
+    if _ADDRESS.search(bare):  # A host or a region is one name, and its digits are no value.
+        return (("word", bare), *colon)
+    parts = [word for word in words.chunks(piece)[0].words if word.text not in _IGNORED]
+    return (*map(_role_of_part, parts), *colon)
+
+
+def _role_of_part(word: words.Word) -> tuple[Role, str]:
+    if _NUMBER.match(word.text):
+        return "value", word.text
+    return "word", "limit" if word.text in _CEILINGS else word.terms[0]
