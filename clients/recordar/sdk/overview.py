@@ -5,11 +5,41 @@ from msgspec.structs import replace
 from recordar.sdk import inputs
 from recordar.sdk.memory import MemoryOperations, mark_stale
 from recordar.sdk.steps import Steps, operation
+from recordar_broker.protocol.base import Event, Value
+from recordar_broker.protocol.events import unpack
+from recordar_broker.protocol.history import ReadLog
 from recordar_broker.protocol.memory import Category, Page, Status
 from recordar_broker.protocol.overview import Browse, Graph, Lanes, Neighbourhood, Timeline
 
+_LATEST = 2**53
+
+
+class Excerpt(Value, frozen=True):
+    events: tuple[Event, ...]
+    position: int
+    """Where it ends. Go on from here."""
+    head: int
+
 
 class OverviewOperations(MemoryOperations):
+    @operation
+    def excerpt(
+        self, *, since: inputs.When = None, as_of: inputs.When = None, limit: inputs.Number = None
+    ) -> Steps[Excerpt]:
+        """Up to 1,000 events, oldest first: the first after `since`, or else the last ones."""
+        after, until = inputs.start("since", since), inputs.moment("as_of", as_of)
+        most = inputs.integer("limit", limit)
+        most = 50 if most is None else min(most, 1000)
+        end = yield from self.ask(ReadLog(_LATEST if until is None else until, 0))
+        start = max(end.position - most, 0) if after is None else after
+        page = yield from self.ask(ReadLog(start, most))
+        found = list(page.events)
+        while page.events and len(found) < most and page.position < end.position:
+            page = yield from self.ask(ReadLog(page.position, most - len(found)))
+            found += page.events
+        events = tuple(unpack(packed) for packed in found if packed.seq <= end.position)
+        return Excerpt(events, min(page.position, end.position), page.head)
+
     @operation
     def timeline(
         self,

@@ -32,6 +32,7 @@ def timeline(reading: Reading, query: Timeline) -> Steps[Lanes]:
     gone = sorted(places.keys() - live.keys() - {""}, key=lambda each: -places[each][-1])
     sessions = [*places.keys() & {""}, *live, *gone]
     lanes = []
+    who: tuple[str, str, datetime, datetime | None]
     for session in sessions[: min(max(query.limit, 1), _MOST_LANES)]:
         own = places.get(session, np.zeros(0, np.intp))
         if known := live.get(session):

@@ -1,0 +1,106 @@
+"""One subscription to the broker, shared by all pages: its head, its heartbeats, its absence."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import Literal
+
+import anyio
+from msgspec.structs import replace
+
+from recordar.sdk.session import AsyncSession
+from recordar_broker.protocol.base import Event, Value
+from recordar_broker.protocol.errors import RecordarError, Unavailable
+from recordar_broker.protocol.overview import topic_of
+from recordar_broker.protocol.wire import Broadcast, Pulse
+
+_LOOK_SECONDS = 0.5
+_SILENT_LOOKS = 5
+"""Heartbeats come every second. Looks are counted, so that a stall of ours is no absence."""
+_RETRY_SECONDS = 1.0
+_SILENT = "The broker does not answer."
+
+
+class Beat(Value, frozen=True):
+    time: datetime
+    broker: Literal["connecting", "up", "away"] = "connecting"
+    problem: str = ""
+    """Why the broker is away, or the handicap that it serves with."""
+    head: int = 0
+    memory_head: int = 0
+    """No entry has changed after this event."""
+    sessions: tuple[Pulse, ...] = ()
+
+
+class Feed:
+    """It keeps only the latest beat, so a page that stalls costs nothing."""
+
+    def __init__(self, client: AsyncSession) -> None:
+        self.beat = Beat(datetime.now(UTC))
+        self.is_closed = False
+        self._client = client
+        self._silent_looks = 0
+        self._changed = anyio.Event()
+        self._asking: set[anyio.CancelScope] = set()
+
+    async def follow(self) -> None:
+        while True:
+            try:
+                async with self._client.watch() as items:
+                    async for item in items:
+                        self._take(item)
+            except (RecordarError, OSError) as error:
+                self._lose(str(error))
+            await anyio.sleep(_RETRY_SECONDS)
+
+    async def notice_silence(self) -> None:
+        while True:
+            await anyio.sleep(_LOOK_SECONDS)
+            self._silent_looks += 1
+            if self._silent_looks >= _SILENT_LOOKS:
+                self._lose(self.beat.problem if self.beat.broker == "away" else _SILENT)
+
+    async def after(self, seen: Beat | None) -> Beat:
+        if seen is self.beat:
+            await self._changed.wait()
+        return self.beat
+
+    @contextmanager
+    def while_up(self) -> Iterator[None]:
+        """Give up on a request when the broker is away, instead of holding the page's sockets."""
+        if self.beat.broker == "away":
+            raise Unavailable(self.beat.problem)
+        with anyio.CancelScope() as scope:
+            self._asking.add(scope)
+            try:
+                yield
+            finally:
+                self._asking.remove(scope)
+        if scope.cancelled_caught:
+            raise Unavailable(f"{self.beat.problem} A write may still take effect.")
+
+    def close(self) -> None:
+        self.is_closed = True
+        self._lose("The dashboard has stopped.")
+
+    def _take(self, item: Event | Broadcast) -> None:
+        self._silent_looks = 0
+        last = self.beat
+        if isinstance(item, Event):
+            head, sessions = item.seq, last.sessions
+            memory_head = head if topic_of(item.kind) == "memory" else last.memory_head
+        else:
+            head, sessions = item.head, item.sessions or ()
+            memory_head = min(last.memory_head, head) if last.broker == "up" else head
+        now = datetime.now(UTC)
+        self._publish(Beat(now, "up", self._client.warning, head, memory_head, sessions))
+
+    def _lose(self, problem: str) -> None:
+        self._publish(replace(self.beat, time=datetime.now(UTC), broker="away", problem=problem))
+        for scope in self._asking:
+            scope.cancel()
+
+    def _publish(self, beat: Beat) -> None:
+        self.beat = beat
+        self._changed.set()
+        self._changed = anyio.Event()

@@ -1,0 +1,102 @@
+"""The GET routes under /api, each named after its function. The SDK checks their arguments."""
+
+import os
+
+import anyio.to_thread
+from msgspec.structs import asdict
+
+from recordar.dashboard.versions import revisions
+from recordar.narration import narrate
+from recordar.sdk import inputs
+from recordar.sdk.session import AsyncSession
+from recordar_broker.protocol.base import Event
+from recordar_broker.protocol.memory import Status
+from recordar_broker.protocol.overview import topic_of
+
+Text = str | None
+
+_MOST_ENTRIES = 500
+
+
+async def status(client: AsyncSession) -> object:
+    broker = await client.status()
+    return {
+        "project": os.path.basename(client.project.root),
+        "head": broker.head,
+        "version": broker.version,
+        "read_only": False,
+    }
+
+
+async def swarm(client: AsyncSession, as_of: Text = None) -> object:
+    return asdict(await client.sessions(as_of=as_of)) | asdict(await client.claims(as_of=as_of))
+
+
+async def collision(client: AsyncSession, path: str = "") -> object:
+    return {"comparisons": await client.side_by_side(path)}
+
+
+async def timeline(
+    client: AsyncSession, span: Text = None, buckets: Text = None, as_of: Text = None
+) -> object:
+    return await client.timeline(span=span, buckets=buckets, as_of=as_of)
+
+
+async def events(
+    client: AsyncSession,
+    since: Text = None,
+    as_of: Text = None,
+    limit: Text = None,
+    facts: Text = None,
+) -> object:
+    with_facts = bool(inputs.flag("facts", facts))
+    found = await client.excerpt(since=since, as_of=as_of, limit=limit)
+    return asdict(found) | {"events": [described(each, facts=with_facts) for each in found.events]}
+
+
+async def entries(
+    client: AsyncSession,
+    query: Text = None,
+    status: Text = None,
+    category: Text = None,
+    tags: Text = None,
+    file: Text = None,
+    from_date: Text = None,
+    limit: Text = None,
+    as_of: Text = None,
+) -> object:
+    """Ranked as an agent's recall is. What recall hides is searched for the plain text instead."""
+    most = min(inputs.integer("limit", limit, least=1) or 50, _MOST_ENTRIES)
+    filters = {"category": category, "tags": tags, "file": file, "from_date": from_date}
+    if inputs.name("query", query) and inputs.choice("status", status, Status) in (None, "active"):
+        found = await client.recall(query, limit=most, explain=True, as_of=as_of, **filters)
+        return {"entries": found.entries, "total": None, "remarks": found.remarks}
+    page = await client.browse(query, status=status, limit=most, as_of=as_of, **filters)
+    return {"entries": page.entries, "total": page.total, "remarks": ()}
+
+
+async def entry(
+    client: AsyncSession, key: str = "", versions: Text = None, as_of: Text = None
+) -> object:
+    most = inputs.integer("versions", versions, least=1) or 20
+    shown = await client.show(key, as_of=as_of)
+    history = [each for each in await client.history(key) if each.version <= shown.version]
+    return {
+        "entry": shown,
+        "graph": await client.neighbourhood(key, as_of=as_of),
+        "versions": await anyio.to_thread.run_sync(revisions, history, most),
+    }
+
+
+async def stats(client: AsyncSession, as_of: Text = None) -> object:
+    return await client.stats(as_of=as_of)
+
+
+HANDLERS = (status, swarm, collision, timeline, events, entries, entry, stats)
+
+
+def described(event: Event, *, facts: bool) -> dict[str, object]:
+    fields = asdict(event) | {"topic": topic_of(event.kind), "summary": narrate(event)}
+    if not facts:
+        del fields["fact"]
+    return fields

@@ -1,0 +1,92 @@
+"""Listening, serving, and stopping on a signal."""
+
+import signal
+import socket
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from ipaddress import ip_address
+from urllib.parse import urlencode
+
+import anyio
+import uvicorn
+
+from recordar.dashboard.app import create_app
+from recordar.dashboard.feed import Feed
+from recordar.dashboard.guard import Guard
+from recordar.sdk.session import AsyncSession
+from recordar_broker.protocol.errors import Unavailable
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family)
+    except (OSError, TypeError) as error:
+        cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
+        raise Unavailable(
+            f"Cannot listen on {host}, port {port}: {cause}. Give another --port or --host."
+        ) from error
+
+
+def address(listener: socket.socket, token: str) -> str:
+    """Where a browser on this machine finds the page."""
+    host, port, *_ = listener.getsockname()
+    if ip_address(host).is_unspecified:
+        host = "::1" if ":" in host else "127.0.0.1"
+    place = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+    return f"http://{place}/?{urlencode({'token': token})}"
+
+
+async def serve(
+    client: AsyncSession,
+    listener: socket.socket,
+    token: str,
+    names: Iterable[str],
+    on_ready: Callable[[], None],
+) -> None:
+    """Until SIGTERM or SIGINT. `names` are what the server may be called, beside its addresses."""
+    feed = Feed(client)
+    app = Guard(create_app(client, feed), token, listener.getsockname()[0], names)
+    config = uvicorn.Config(
+        app,
+        lifespan="off",
+        ws="none",
+        log_level="warning",
+        access_log=False,  # It would hold the token.
+        proxy_headers=False,
+        server_header=False,
+        timeout_graceful_shutdown=2,
+    )
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon(feed.follow)
+        tasks.start_soon(feed.notice_silence)
+        await _Server(config, on_ready, feed.close).serve([listener])
+        tasks.cancel_scope.cancel()
+
+
+class _Server(uvicorn.Server):
+    def __init__(
+        self, config: uvicorn.Config, on_ready: Callable[[], None], on_stop: Callable[[], None]
+    ) -> None:
+        super().__init__(config)
+        self._on_ready, self._on_stop = on_ready, on_stop
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        self._on_ready()
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """Uvicorn waits for responses to end, and streams only end when they are told to."""
+        self._on_stop()
+        await super().shutdown(sockets)
+
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """Uvicorn's own raises the signal again at the end, which makes a clean stop a failure."""
+        numbers = signal.SIGINT, signal.SIGTERM
+        before = {number: signal.signal(number, self.handle_exit) for number in numbers}
+        try:
+            yield
+        finally:
+            for number, handler in before.items():
+                signal.signal(number, handler)

@@ -1,0 +1,53 @@
+// Shortcuts. Everything they do can also be reached with Tab.
+
+import { go } from "./address.js";
+import { inform } from "./dialog.js";
+import { h } from "./dom.js";
+import { goLive, playOrPause, step } from "./replay.js";
+import { switchTheme } from "./theme.js";
+
+const SHORTCUTS = [
+  ["1", "Swarm", () => go({ view: "swarm" })],
+  ["2", "Memory", () => go({ view: "memory" })],
+  ["/", "Search the memory", search],
+  ["j", "Next file or entry", () => walk(1)],
+  ["k", "Previous file or entry", () => walk(-1)],
+  [",", "Step back", () => step(-1)],
+  [".", "Step forward", () => step(1)],
+  ["p", "Play or pause", playOrPause],
+  ["l", "Back to live", goLive],
+  ["t", "Light or dark", switchTheme],
+  ["?", "These shortcuts", showShortcuts],
+];
+const ARROWS = { ArrowDown: 1, ArrowUp: -1 };
+
+export function followKeys() {
+  addEventListener("keydown", (event) => {
+    if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+    const act = document.querySelector("dialog[open]") ? null : actionFor(event);
+    if (!act) return;
+    event.preventDefault();
+    act();
+  });
+}
+
+export function showShortcuts() {
+  const rows = SHORTCUTS.map(([key, text]) => [h("dt", h("kbd", key)), h("dd", text)]);
+  inform("Keyboard shortcuts", h("dl.shortcuts", rows));
+}
+
+function actionFor({ key, target }) {
+  if (key in ARROWS && target.matches("[data-row], #search")) return () => walk(ARROWS[key]);
+  if (target.matches("input:not([type=range]), select")) return key === "Escape" && (() => target.blur());
+  return SHORTCUTS.find(([shortcut]) => shortcut === key)?.[2];
+}
+
+function search() {
+  go({ view: "memory" });
+  requestAnimationFrame(() => document.getElementById("search")?.select());
+}
+
+function walk(direction) {
+  const rows = [...document.querySelectorAll("[data-row]")];
+  rows[Math.max(rows.indexOf(document.activeElement) + direction, 0)]?.focus();
+}

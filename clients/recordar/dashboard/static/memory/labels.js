@@ -1,0 +1,20 @@
+// The words and badges for an entry's kind and condition.
+
+import { h } from "../dom.js";
+import { capital } from "../format.js";
+import { icon } from "../icons.js";
+
+const named = (values) => Object.fromEntries(values.map((value) => [value, capital(value)]));
+
+export const CATEGORIES = named(["decision", "pattern", "bug", "knowledge", "warning"]);
+export const IMPORTANCES = named(["critical", "high", "medium", "low"]);
+
+export function marks({ category, status, pin, stale, reason }) {
+  return [
+    h("span.badge", category),
+    pin && h("span.badge.accent", icon("pin"), "pinned"),
+    stale && h("span.badge.overlap", icon("warning"), "stale"),
+    reason === "neighbour" && h("span.badge", "neighbour"),
+    status !== "active" && h("span.badge.collision", status),
+  ];
+}

@@ -1,0 +1,47 @@
+// An entry's versions, newest first, each with what it changed.
+
+import { adjust, href } from "../address.js";
+import { h } from "../dom.js";
+import { label, number } from "../format.js";
+import { action, age, diff, who } from "../parts.js";
+import { revert } from "../swarm/actions.js";
+
+export const VERSIONS = 20;
+
+export function versionList(versions) {
+  const more = () => adjust({ versions: versions.length * 4 });
+  const hasMore = versions.length >= VERSIONS && versions.at(-1).version > 1;
+  return [
+    h("ol.versions", versions.map(version)),
+    hasMore && h("button.button.more", { type: "button", onclick: more }, "Show earlier versions"),
+  ];
+}
+
+function version(each) {
+  const { seq, kind, session, changes } = each;
+  const hasNewText = each.diff.some(([change]) => change !== "same");
+  const undo = { symbol: "undo", name: `Revert the session of ${label(each)}`, kind: "bare" };
+  return h(
+    "li",
+    { key: seq },
+    h(
+      ".heading",
+      h("b", `v${each.version}`),
+      h("span.note", `${kind.replaceAll("_", " ")} by`),
+      who(each),
+      h(".spacer"),
+      age(each.time),
+      h("a", { href: href({ at: seq }), title: "Show everything as of this event" }, `event ${number(seq)}`),
+      session && action("", () => revert({ ...each, id: session }), undo),
+    ),
+    hasNewText && diff(each.diff),
+    changes.map(({ field, before, after }) =>
+      h("p.diff.change", h("span.note", field), " ", h("del", shown(before)), " → ", h("ins", shown(after))),
+    ),
+  );
+}
+
+function shown(value) {
+  if (typeof value === "boolean") return value ? "yes" : "no";
+  return [value].flat().join(", ") || "none";
+}

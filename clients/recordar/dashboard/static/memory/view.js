@@ -1,0 +1,25 @@
+// The memory: a search on the left, and one entry or the totals on the right.
+
+import { h } from "../dom.js";
+import { atMoment, every } from "../loader.js";
+import { state } from "../state.js";
+import { entryPane } from "./entry.js";
+import { PAGE, searchPane } from "./search.js";
+import { totalsPane } from "./totals.js";
+import { VERSIONS } from "./versions.js";
+
+export function needs() {
+  const { q, status, category, tags, file, age, limit = PAGE, key, versions = VERSIONS } = state.address;
+  // Entries expire and go stale with no event.
+  const need = (route, query) => atMoment(route, query, state.beat.memory_head, every(10));
+  return {
+    entries: need("entries", { query: q, status, category, tags, file, from_date: age, limit }),
+    entry: key && need("entry", { key, versions }),
+    stats: !key && need("stats", {}),
+  };
+}
+
+export function view() {
+  const key = state.shown?.view === "memory" && state.shown.key;
+  return h(".memory", { class: key && "has-entry" }, searchPane(), key ? entryPane(key) : totalsPane());
+}

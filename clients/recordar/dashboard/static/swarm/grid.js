@@ -1,0 +1,116 @@
+// Files against sessions, the gravest conflicts first.
+
+import { adjust, href } from "../address.js";
+import { h } from "../dom.js";
+import { count, label, number } from "../format.js";
+import { icon } from "../icons.js";
+import { card, field, level, nothing, path } from "../parts.js";
+import { state } from "../state.js";
+
+const ROWS = 40;
+const ROOMY_COLUMNS = 7;
+const LEVELS = {
+  collision: ["collision", "collisions"],
+  claimed: ["claimed file touched", "claimed files touched"],
+  overlap: ["overlap", "overlaps"],
+};
+const ROLES = { collision: "collides", claimed: "holds the claim", overlap: "overlaps", touched: "changed" };
+const rowsBySwarm = new WeakMap();
+
+export function gridCard(swarm) {
+  if (!rowsBySwarm.has(swarm)) rowsBySwarm.set(swarm, allRows(swarm));
+  const { filter = "" } = state.address;
+  const all = rowsBySwarm.get(swarm);
+  const matching = all.filter((row) => row.path.toLowerCase().includes(filter.toLowerCase()));
+  const rows = matching.slice(0, Number(state.address.rows) || ROWS);
+  const more = () => adjust({ rows: rows.length + ROWS });
+  const tools = field("Filter files", filter, (filter) => adjust({ filter, rows: null }));
+  return card(
+    "Files",
+    { name: "files", note: tally(swarm.conflicts, all.length), tools },
+    rows.length
+      ? h(
+          ".scroller",
+          table(rows, columns(swarm.sessions, rows)),
+          matching.length > rows.length &&
+            h("button.button.more", { type: "button", onclick: more }, `Show more of ${number(matching.length)} files`),
+        )
+      : nothing(all.length ? "No file matches." : "No file has been changed yet."),
+    rows.length > 0 && h("footer.legend", Object.entries(ROLES).map(([role, text]) => h("span", mark(role), text))),
+  );
+}
+
+/** What a party does to a file in conflict. Beside a collision, some may merely overlap. */
+export function roleOf(party) {
+  if (party.collisions?.length) return "collision";
+  return party.holds_claim ? "claimed" : "overlap";
+}
+
+export const mark = (role) => h("span.mark", { class: role }, icon(role));
+
+function allRows({ sessions, conflicts }) {
+  const rows = new Map(
+    conflicts.map(({ path, level, parties }) => {
+      const roles = new Map(parties.map((party) => [party.session, roleOf(party)]));
+      return [path, { path, level, roles }];
+    }),
+  );
+  for (const { id, files } of sessions) {
+    for (const path of files) {
+      if (!rows.has(path)) rows.set(path, { path, roles: new Map() });
+      const { roles } = rows.get(path);
+      if (!roles.has(id)) roles.set(id, "touched");
+    }
+  }
+  const all = [...rows.values()];
+  const calm = all.splice(conflicts.length).sort((a, b) => (a.path < b.path ? -1 : 1));
+  return all.concat(calm);
+}
+
+/** A few keep their places. Many are ordered by their first row, to bring collisions into sight. */
+function columns(sessions, rows) {
+  if (sessions.length <= ROOMY_COLUMNS) return sessions;
+  const byId = new Map(sessions.map((session) => [session.id, session]));
+  return [...new Set(rows.flatMap((row) => [...row.roles.keys()]))].flatMap((id) => byId.get(id) ?? []);
+}
+
+function tally(conflicts, files) {
+  const counts = Object.entries(LEVELS).map(([name, words]) => {
+    const amount = conflicts.filter((conflict) => conflict.level === name).length;
+    return amount > 0 && h("span.tally", { class: name }, icon(name), count(amount, ...words));
+  });
+  return conflicts.length ? counts : files > 0 && `${count(files, "file")}, no conflicts`;
+}
+
+function table(rows, sessions) {
+  const heading = (session) =>
+    h(
+      "th",
+      { key: session.id, scope: "col", title: label(session) },
+      h("div", h("bdi.agent", session.agent), h("bdi.branch", session.branch, session.state === "ended" && " (ended)")),
+    );
+  return h(
+    "table.grid",
+    { class: sessions.length > ROOMY_COLUMNS && "dense" },
+    h("thead", h("tr", h("th.corner", { scope: "col" }, "File"), sessions.map(heading))),
+    h("tbody", rows.map((row) => line(row, sessions))),
+  );
+}
+
+function line(row, sessions) {
+  const isChosen = row.path === state.address.path;
+  const cell = (session) => {
+    const role = row.roles.get(session.id);
+    if (!role) return h("td");
+    const title = `${label(session)}: ${ROLES[role]}`;
+    return h("td", { title }, h("span", { role: "img", "aria-label": ROLES[role] }, mark(role)));
+  };
+  const onclick = ({ target, currentTarget }) => target.closest("a") || currentTarget.querySelector("a").click();
+  const link = { href: href({ path: isChosen ? null : row.path }), "data-row": "", "aria-current": isChosen };
+  return h(
+    "tr",
+    { key: row.path, class: row.level, onclick },
+    h("th", { scope: "row" }, h("a", link, path(row.path), row.level && level(row.level))),
+    sessions.map(cell),
+  );
+}

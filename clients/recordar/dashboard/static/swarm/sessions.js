@@ -1,0 +1,82 @@
+// Each session with its heartbeat, files and claims.
+
+import { h } from "../dom.js";
+import { ago, count, date, label, left, number } from "../format.js";
+import { icon } from "../icons.js";
+import { action, card, nothing, path, who } from "../parts.js";
+import { showsPast, state } from "../state.js";
+import { breakClaim, message, revert } from "./actions.js";
+import { roleOf } from "./grid.js";
+
+const LISTED_FILES = 50;
+const isLiveRow = (session) => ["active", "idle"].includes(session.state);
+
+export function sessionsCard({ sessions, conflicts, claims, waiting }) {
+  const pulses = new Map(showsPast() ? [] : state.beat.sessions.map((pulse) => [pulse.session, pulse]));
+  const colliding = new Set(
+    conflicts.flatMap(({ parties }) => parties.filter((each) => roleOf(each) === "collision").map((each) => each.session)),
+  );
+  const rows = sessions.map((session) => ({
+    ...session,
+    ...pulses.get(session.id),
+    collides: colliding.has(session.id),
+    claims: [...claims, ...waiting].filter((claim) => claim.session === session.id),
+  }));
+  const live = rows.filter(isLiveRow).length;
+  const tools = live > 0 && action("Message all", () => message(), { symbol: "message", kind: "bare" });
+  const ordered = rows.sort((a, b) => b.collides - a.collides || isLiveRow(b) - isLiveRow(a));
+  return card(
+    "Sessions",
+    { name: "sessions", note: live > 0 && `${number(live)} connected`, tools },
+    rows.length ? h("ul.scroller", ordered.map(row)) : nothing("Nobody is at work."),
+  );
+}
+
+function row(session) {
+  const { id, state: condition, files, unlisted, last_active } = session;
+  const heartbeat = { active: "seen", idle: "idle, seen", ended: "ended", shared: "seen" }[condition];
+  return h(
+    "li.session",
+    { key: id },
+    h(
+      ".heading",
+      h("span.pulse", { class: condition }, icon(condition)),
+      who(session),
+      session.collides && h("span.tally.collision", icon("collision"), "collides"),
+      h(".spacer"),
+      isLiveRow(session) &&
+        action("", () => message(session), { symbol: "message", name: `Message ${label(session)}`, kind: "bare" }),
+      condition !== "shared" && revertButton(session),
+    ),
+    h(
+      "details",
+      h(
+        "summary",
+        count(files.length + unlisted, "file"),
+        " · ",
+        h("time", { title: `Last heartbeat: ${date(last_active)}` }, `${heartbeat} ${ago(last_active)}`),
+      ),
+      h("p.note", "Session ", h("code", id), `, since ${date(session.started)}`),
+      h("ul", files.slice(0, LISTED_FILES).map((file) => h("li", path(file)))),
+      files.length > LISTED_FILES && h("p.note", `And ${number(files.length + unlisted - LISTED_FILES)} more.`),
+    ),
+    session.claims.map(claim),
+  );
+}
+
+export function revertButton(session) {
+  const name = `Revert the session of ${label(session)}`;
+  return action("", () => revert(session), { symbol: "undo", name, kind: "bare" });
+}
+
+function claim(each) {
+  const { id, token, paths, reason, until } = each;
+  const term = token === null ? `waits, up to ${left(until)}` : `claimed, ${left(until)} left`;
+  return h(
+    ".claim",
+    { key: id, class: token === null && "queued" },
+    icon(token === null ? "waiting" : "claimed"),
+    h("p", h("code", paths.join(", ")), " ", h("span.note", reason && [h("bdi", reason), " · "], term)),
+    action("Break", () => breakClaim(each), { name: `Break the claim on ${paths.join(", ")}`, kind: "bare" }),
+  );
+}

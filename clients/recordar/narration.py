@@ -1,0 +1,94 @@
+"""An event in a few words, to follow its author's name. Stored text is in them as it was stored."""
+
+from collections.abc import Sequence
+
+from recordar.display import clipped
+from recordar_broker.protocol import claims, history, keeping, memory, messages, presence
+from recordar_broker.protocol.base import Event
+
+_NAMED = 3
+_QUOTED_CHARACTERS = 200
+_ENTRY_VERBS = {"remembered": "saved", "forgotten": "forgot"}
+_SESSION_ENDS = {"left": "left", "died": "ended with its process", "lease": "timed out"}
+_CLAIM_ENDS = {
+    "released": "released {paths}",
+    "expired": "{holder}'s claim on {paths} expired",
+    "holder_gone": "{paths} is free, since {holder} has gone",
+    "broken": "broke {holder}'s claim on {paths}",
+    "wait_over": "{holder} stopped waiting for {paths}",
+}
+
+
+def narrate(event: Event) -> str:
+    told = _of_memory(event) or _of_sessions(event) or _of_files(event) or _of_claims(event)
+    return told or event.kind.replace("_", " ") + " (no details)" * (event.fact is None)
+
+
+def _of_memory(event: Event) -> str | None:
+    match event.fact:
+        case memory.EntryFact(entry):
+            version = f" (v{entry.version})" * (entry.version > 1)
+            return f"{_ENTRY_VERBS.get(event.kind, event.kind)} {entry.key}{version}"
+        case history.RevertBegan(selection):
+            what = f"session {selection.session}" if selection.session else "events"
+            return f"began to revert {what}"
+        case keeping.Erased(entry=entry):
+            return f"erased {'an entry' if entry else 'a message'}"
+    return None
+
+
+def _of_sessions(event: Event) -> str | None:
+    match event.fact:
+        case presence.SessionStarted(session):
+            return f"joined on {session.branch}" if session.branch else "joined"
+        case presence.SessionChanged(session):
+            return f"carried on, on {session.branch}" if session.branch else "carried on"
+        case presence.SessionEnded(session, reason):
+            return f"session {session} " * (session != event.session) + _SESSION_ENDS[reason]
+        case presence.BranchSwitched(was=was, branch=branch):
+            return f"saw a worktree switch from {was} to {branch}"
+        case messages.MessageSent(text, _, to):
+            return f"told {to or 'everyone'}: {clipped(text, _QUOTED_CHARACTERS)}"
+        case messages.NoticesDelivered():
+            return "took its notices"
+    return None
+
+
+def _of_files(event: Event) -> str | None:
+    match event.fact:
+        case presence.Touched(files):
+            return f"touched {_some([file.path for file in files])}"
+        case presence.Observed(changed=changed) if changed:
+            return f"saw changes in {_some([change.path for change in changed])}"
+        case presence.Observed(cleared=cleared) if cleared:
+            return f"saw {_some([file.path for file in cleared])} merged or reverted"
+        case presence.ConflictsChanged(changed) if changed:
+            gravest = next((each for each in changed if each.level == "collision"), changed[0])
+            more = f", and {len(changed) - 1} more" * (len(changed) > 1)
+            sides = _some([party.agent for party in gravest.parties])
+            kind = "claim crossed" if gravest.level == "claimed" else gravest.level
+            return f"{kind} in {gravest.path} ({sides}){more}"
+        case presence.ConflictsChanged(cleared=cleared):
+            return f"no more conflict in {_some(cleared)}"
+    return None
+
+
+def _of_claims(event: Event) -> str | None:
+    match event.fact:
+        case claims.ClaimQueued(claim):
+            return f"queued for {_some(claim.paths)}"
+        case claims.ClaimGranted(claim):
+            is_own = claim.session == event.session
+            verb = "claimed {}" if is_own else "{} passed to {}"
+            reason = f": {clipped(claim.reason, _QUOTED_CHARACTERS)}" * bool(claim.reason)
+            return verb.format(_some(claim.paths), claim.agent) + reason
+        case claims.ClaimChanged(claim, released):
+            return f"released {_some(released)}" if released else f"renewed {_some(claim.paths)}"
+        case claims.ClaimEnded(claim, end):
+            return _CLAIM_ENDS[end].format(holder=claim.agent, paths=_some(claim.paths))
+    return None
+
+
+def _some(names: Sequence[str]) -> str:
+    names = list(dict.fromkeys(names))
+    return ", ".join(names[:_NAMED]) + f" and {len(names) - _NAMED} more" * (len(names) > _NAMED)
