@@ -13,20 +13,26 @@ _MOST_BYTES = 32 * 1024
 
 class Publisher:
     def __init__(self, reader: Reader, head: int) -> None:
-        self.subscribers = 0
         self._reader = reader
         self._published = head
-        self._sockets: list[Socket] = []
+        self._sockets: dict[Socket, int] = {}
+
+    @property
+    def subscribers(self) -> int:
+        return sum(self._sockets.values())
 
     async def serve(self, socket: Socket, greet: Callable[[], None]) -> None:
         """Count subscribers. A new one gets a heartbeat at once, to learn what it has missed."""
-        self._sockets.append(socket)
-        while True:
-            await socket.readable()
-            flags = [frames[0].bytes for frames in socket.drain(64)]
-            self.subscribers += flags.count(b"\x01") - flags.count(b"\x00")
-            if b"\x01" in flags:
-                greet()
+        self._sockets[socket] = 0
+        try:
+            while True:
+                await socket.readable()
+                flags = [frames[0].bytes for frames in socket.drain(64)]
+                self._sockets[socket] += flags.count(b"\x01") - flags.count(b"\x00")
+                if b"\x01" in flags:
+                    greet()
+        finally:
+            del self._sockets[socket]
 
     def advance(self, head: int) -> None:
         after, self._published = self._published, head
