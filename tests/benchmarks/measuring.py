@@ -52,10 +52,10 @@ def scratch_folder():
     """It stands in for the home folder too, and no process outlives it."""
     with tempfile.TemporaryDirectory(prefix="recordar-bench-") as name:
         folder = Path(name).resolve()
-        os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
+        os.environ.setdefault("NPM_CONFIG_USERCONFIG", str(Path.home() / ".npmrc"))
+        os.environ["HOME"] = str(folder)
         for variable in [each for each in os.environ if each.startswith(("RECORDAR_", "XDG_"))]:
             del os.environ[variable]
-        os.environ["XDG_DATA_HOME"] = str(folder / "data")
         for role in ("AUTHOR", "COMMITTER"):
             os.environ |= {f"GIT_{role}_NAME": "Test", f"GIT_{role}_EMAIL": "test@example.com"}
         try:

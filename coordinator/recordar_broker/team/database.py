@@ -12,7 +12,7 @@ from psycopg.conninfo import conninfo_to_dict
 from recordar_broker.protocol.errors import DatabaseAway, InvalidInput
 
 _EXAMPLE = "postgresql://recordar:PASSWORD@db.example.com/recordar"
-_DEFAULTS = {
+_DEFAULTS: dict[str, Any] = {
     "application_name": "recordar",
     "connect_timeout": "3",
     "target_session_attrs": "read-write",  # With several hosts in the URL, find the primary.

@@ -146,7 +146,8 @@ class Replica:
     def _note(self, problem: RecordarError | None) -> None:
         if type(problem) is not type(self.problem):
             self._broker.logger.warning("team", problem=problem and str(problem))
-            self._broker.warning = "" if problem is None else self._warning(problem)
+        if problem or self.problem:
+            self._broker.warning = self._warning(problem) if problem else ""
         self.problem = problem
 
     def _warning(self, problem: RecordarError) -> str:
