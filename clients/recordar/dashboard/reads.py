@@ -24,7 +24,7 @@ async def status(client: AsyncSession) -> object:
         "project": os.path.basename(client.project.root),
         "head": broker.head,
         "version": broker.version,
-        "read_only": False,
+        "read_only": client.is_read_only,
     }
 
 
