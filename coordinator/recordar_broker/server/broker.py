@@ -101,6 +101,7 @@ class Broker:
         self._receptions.append(reception)
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(self.publisher.serve, door.broadcasts, self.heartbeat)
+            tasks.start_soon(door.keep_open)
             while True:
                 jobs = await reception.next_jobs()
                 self.pacer.last_request = time.monotonic()
