@@ -6,10 +6,9 @@ import time
 from importlib.util import find_spec
 from pathlib import Path
 
-import msgspec
-
 from recordar.sdk.project import Project
 from recordar.sdk.session import Session, connect
+from recordar.sdk.settings import change_settings
 from recordar_broker.protocol.errors import InvalidInput, RecordarError, Unavailable
 from recordar_broker.protocol.semantic import (
     DEFAULT_MODEL,
@@ -20,7 +19,7 @@ from recordar_broker.protocol.semantic import (
     model_folder,
     network_among,
 )
-from recordar_broker.protocol.settings import SETTINGS_FILE, Settings
+from recordar_broker.protocol.settings import Settings
 
 _EXTRA = ("onnxruntime", "tokenizers", "huggingface_hub")
 _LOAD_SECONDS = 120
@@ -32,6 +31,7 @@ def enable(project: Project, model: str | None = None) -> ModelStatus:
     `model` is a name on Hugging Face or a folder; by default the one that is set, else the default
     one. If it cannot be had or does not run, the setting stays as it was.
     """
+    project.require_local("init --semantic")
     if not all(map(find_spec, _EXTRA)):
         raise Unavailable("Recall by meaning needs an extra: pip install 'recordar[semantic]'")
     with _visit(project) as client:
@@ -45,17 +45,17 @@ def enable(project: Project, model: str | None = None) -> ModelStatus:
         if not _is_complete(folder):
             cause = f"{folder} needs {TOKENIZER_FILE} and model.onnx"
             raise InvalidInput.of("model", cause, DEFAULT_MODEL)
-        _set_model(store, model)
+        change_settings(project, model=model)
         status = _settled(client, retry=True)
         if status.state == "failed":
-            _set_model(store, before)
+            change_settings(project, model=before)
             raise Unavailable(f"The model {model} does not run. See {Path(store, 'broker.log')}.")
         return status
 
 
 def check(project: Project) -> ModelStatus:
     """How the model is doing. It starts the broker only when one is set."""
-    if Settings.read(project.store).model is None:
+    if not project.remote() and Settings.read(project.store).model is None:
         return ModelStatus("off")
     with _visit(project) as client:
         return _settled(client)
@@ -115,13 +115,3 @@ def _files_to_fetch(model: str) -> list[str]:
     if network is None:
         raise InvalidInput.of("model", f"{model} has no ONNX export", DEFAULT_MODEL)
     return [TOKENIZER_FILE, POOLING_FILE, f"{network}_data", network]
-
-
-def _set_model(store: str, model: str | None) -> None:
-    """Other settings stay as they are, even those of a newer Recordar."""
-    path = Path(store, SETTINGS_FILE)
-    settings = msgspec.json.decode(path.read_text("utf-8-sig")) if path.exists() else {}
-    aside = path.with_suffix(f".{os.getpid()}")
-    aside.touch(0o600)
-    aside.write_bytes(msgspec.json.format(msgspec.json.encode(settings | {"model": model})) + b"\n")
-    aside.replace(path)

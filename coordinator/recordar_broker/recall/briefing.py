@@ -21,7 +21,6 @@ from recordar_broker.recall.ranking import Hit
 
 _MOST = 200
 """Of any one kind of entry. No budget in use has room for more."""
-_FILES_IN_HAND = 50
 _FILES_SHOWN = 5
 _MESSAGE_TOKENS = 50
 _PATH = re.compile(r"[\w@.\[\]-]+(?:/[\w@.\[\]-]*)+|[\w-]+\.[A-Za-z]\w*")
@@ -41,25 +40,18 @@ def pinned(index: Index, allowed: Mask, matches: Sequence[Hit]) -> list[Hit]:
 
 
 def warnings(reading: Reading, allowed: Mask, intent: str) -> list[Hit]:
-    """Warnings and bugs about the files that the caller has touched or names in its intent."""
-    touched = list(reading.state.presence.touches[reading.caller.session])[::-1]
-    paths = list(dict.fromkeys([*_named(intent), *touched]))[:_FILES_IN_HAND]
-    return cautions(reading.views.index, allowed, paths, ("warning", "bug"))
-
-
-def cautions(
-    index: Index,
-    allowed: Mask,
-    paths: Sequence[str],
-    categories: Sequence[Category] = ("warning", "bug", "decision"),
-) -> list[Hit]:
-    """The entries tied to any of the paths, category by category."""
+    """Warnings and bugs that are tied to the files in hand, or that name one."""
+    index, paths = reading.views.index, _files_in_hand(reading, intent)
     if not paths:
         return []
+    tied = (filters.about(index, path) for path in paths)
+    naming = (index.holding(path.casefold()) for path in paths if not path.isalnum())
+    return _of_kinds(index, [*tied, *naming], allowed, ("warning", "bug"))
+
+
+def cautions(index: Index, allowed: Mask, paths: Sequence[str]) -> list[Hit]:
     tied = [filters.about(index, path) for path in paths[:_MOST]]
-    allowed = allowed & filters.only(index, np.concatenate(tied))
-    kinds = (index.holding(facets.category(name)) for name in categories)
-    return [hit for slots in kinds for hit in _by_merit(index, slots, allowed, "warning")]
+    return _of_kinds(index, tied, allowed, ("warning", "bug", "decision")) if tied else []
 
 
 def recent_and_important(index: Index, allowed: Mask, wanted: int) -> list[Hit]:
@@ -135,6 +127,26 @@ def company(
     told = ", ".join(f"{count} {what}" for what, count in missing.items() if count)
     remarks = [f"Left out: {told}. See memory_sessions."] if told else []
     return tuple(kept_sessions), tuple(kept_conflicts), remarks
+
+
+def _files_in_hand(reading: Reading, intent: str) -> list[str]:
+    """Those that the intent names, that the caller has touched, and that differ in its worktree."""
+    presence, caller = reading.state.presence, reading.caller
+    touched = reversed(list(presence.touches[caller.session]))
+    changed = (
+        path
+        for path in presence.authors[caller.worktree]
+        if not presence.changes[path][caller.worktree].inherited
+    )
+    return list(dict.fromkeys([*_named(intent), *touched, *changed]))[:_MOST]
+
+
+def _of_kinds(
+    index: Index, among: list[Slots], allowed: Mask, categories: Sequence[Category]
+) -> list[Hit]:
+    allowed = allowed & filters.only(index, np.concatenate(among))
+    kinds = (index.holding(facets.category(name)) for name in categories)
+    return [hit for slots in kinds for hit in _by_merit(index, slots, allowed, "warning")]
 
 
 def _named(intent: str) -> Iterator[str]:

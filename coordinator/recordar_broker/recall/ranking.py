@@ -1,6 +1,6 @@
 """From a query to entries in order: words, then meaning, the link graph and the current truth."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -21,7 +21,8 @@ _QUERY_CHARACTERS = 4000
 _QUERY_WORDS = 48
 _MEANING_WEIGHT = 2.0
 """Words score from 0 to 1. The cosines of one query span about half of that."""
-_FAIR_MATCH = 0.4
+_MEANING_OF_NAMES = 0.25
+_FAIR_MATCH = 0.6
 _FAINTER_MEANING = 0.6
 """A match by meaning alone has to come this close to the best one."""
 _STRONG = 0.7
@@ -51,7 +52,8 @@ class Search:
         meant = [self._guesses.get(word.text, word) for word in asked]
         self._sought: list[Sought] = bm25.weigh(index, meant)[:_QUERY_WORDS]
         self._unknown = sum(w.share for w in meant) - sum(s.word.share for s in self._sought)
-        self._has_subject = bool(asked)
+        self._meaning_weight = _meaning_weight(asked)
+        self._named = index.slot_of(query.strip())
 
     @property
     def words(self) -> list[str]:
@@ -67,14 +69,14 @@ class Search:
         """Best first. There may be more than `limit`, which tells that some will be left out."""
         index, wanted = self._index, max(limit + 1, _POOL)
         slots, scores = bm25.best(index, self._sought, self._allowed, wanted)
-        if self._nearness.by_slot is not None and self._has_subject:
+        if self._nearness.by_slot is not None and self._meaning_weight:
             slots, scores = self._fused(self._nearness.by_slot, slots, scores, wanted)
         scores = scores * index.merit[slots]
         order = index.top(slots, scores, wanted)
         slots = slots[order]
         ranked = zip(slots.tolist(), scores[order].tolist(), strict=True)
         hits = [Hit(index[slot], "match", slot, score) for slot, score in ranked]
-        return self._current_first(self._with_neighbours(hits))
+        return self._current_first(self._with_neighbours(self._named_first(hits)))
 
     def explain(self, hits: list[Hit], now: datetime) -> None:
         """Put the parts of its score in front of each hit's `why`."""
@@ -106,12 +108,21 @@ class Search:
         near = nearness[slots]
         if (missing := np.isnan(near)).any():  # No vector yet: neither ahead nor behind for it.
             near[missing] = 0 if missing.all() else np.median(near[~missing])
-        return slots, scores / self._full_score(scores) + _MEANING_WEIGHT * np.maximum(near, 0)
+        return slots, scores / self._full_score(scores) + self._meaning_weight * near.clip(0)
 
     def _full_score(self, scores: Scores) -> float:
         """The score by words that counts as 1: the best, unless it misses most of the query."""
         whole = sum(one.weight for one in self._sought) + self._unknown * self._index.rarity(1)
         return max(float(scores.max(initial=0)), _FAIR_MATCH * whole, 1e-6)
+
+    def _named_first(self, hits: list[Hit]) -> list[Hit]:
+        """A query that is a key, letter for letter, finds that entry, even if it has no word."""
+        slot = self._named
+        if slot is None or not self._allowed[slot]:
+            return hits
+        score = (1 + 2 * _LINK_BONUS) * hits[0].score if hits else 1.0
+        named = Hit(self._index[slot], "match", slot, score, ("the query is its key",))
+        return [named, *(hit for hit in hits if hit.slot != slot)]
 
     def _with_neighbours(self, hits: list[Hit]) -> list[Hit]:
         """A strong match lifts the matches that it is linked with, and brings a few others."""
@@ -125,7 +136,7 @@ class Search:
         for hit in hits:
             if lift := lifts.pop(hit.slot, None):
                 hit.score = max(hit.score + _LINK_BONUS * lift[1], _NEIGHBOUR_SHARE * lift[1])
-                hit.why = (f"linked with {lift[0]}",)
+                hit.why += (f"linked with {lift[0]}",)
         for slot, (key, score) in list(lifts.items())[:_NEIGHBOURS]:
             why = (f"linked with {key}",)
             hits.append(Hit(self._index[slot], "neighbour", slot, _NEIGHBOUR_SHARE * score, why))
@@ -150,3 +161,12 @@ class Search:
                     hits.insert(above, hits.pop(at))
                     break
         return hits
+
+
+def _meaning_weight(asked: Sequence[words.Word]) -> float:
+    """To a model an identifier is just its parts, so meaning counts less as they fill the query."""
+    if not asked:
+        return 0
+    plain = sum(word.share == 1 and word.text.isalpha() for word in asked)
+    share = plain / sum(word.share for word in asked)
+    return _MEANING_WEIGHT * min(1, _MEANING_OF_NAMES + share)

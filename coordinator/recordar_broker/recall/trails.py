@@ -8,11 +8,14 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TypeVar
 
+from msgspec.structs import replace
+
 from recordar_broker.core.tables import Table, Tables, table
+from recordar_broker.presence.state import Presence
 from recordar_broker.protocol.base import Event, Value
 from recordar_broker.protocol.memory import Remembered
 from recordar_broker.protocol.messages import MessageSent
-from recordar_broker.protocol.presence import SessionEnded, Touched
+from recordar_broker.protocol.presence import Observed, SessionEnded, Touched
 
 T = TypeVar("T")
 
@@ -59,6 +62,20 @@ def apply(trails: Trails, event: Event) -> None:
             _extend(trails, event, messages=(event.seq,))
         case SessionEnded(session) if session in trails.live:
             _retire(trails, trails.live.pop(session))
+
+
+def observe(trails: Trails, presence: Presence, event: Event) -> None:
+    """An edit that was only observed is the work of the session that was alone in its worktree."""
+    if not isinstance(event.fact, Observed):
+        return
+    for change in event.fact.changed:
+        session = presence.sessions.get(presence.authors[change.worktree].get(change.path, ""))
+        if session is None or change.inherited:
+            continue
+        if session.id not in trails.live or change.path not in trails.live[session.id].files:
+            branch = presence.branch_of(session)
+            theirs = replace(event, session=session.id, agent=session.agent, branch=branch)
+            _extend(trails, theirs, files=(change.path,))
 
 
 def _extend(

@@ -113,7 +113,7 @@ async def keep_vectors(broker: "Broker") -> None:
     await broker.semantic.run()
 
 
-@serves(CheckModel)
+@serves(CheckModel, access="read")
 async def _check_model(broker: "Broker", ask: CheckModel, _: Job) -> ModelStatus:
     broker.semantic.read_settings(ask.retry)
     return broker.semantic.status()

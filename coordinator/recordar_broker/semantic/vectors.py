@@ -33,7 +33,6 @@ class Vectors:
         self._fingerprint = fingerprint
         self._matrix: Matrix = np.zeros((0, dimensions), np.float32)
         self._record_bytes = _DIGEST_BYTES + dimensions * _STORED.itemsize + _CHECKSUM_BYTES
-        self._file_is_ours = False
 
     @property
     def matrix(self) -> Matrix:
@@ -41,23 +40,27 @@ class Vectors:
 
     @property
     def is_saved(self) -> bool:
-        return self._file_is_ours and self._path.exists()
+        return self._path.exists()
 
     def load(self) -> None:
-        with suppress(OSError), self._path.open("rb") as file:
-            self._file_is_ours = file.read(len(self._fingerprint)) == self._fingerprint
-            while self._file_is_ours and (record := file.read(self._record_bytes)):
-                body = record[:-_CHECKSUM_BYTES]
-                self._file_is_ours = len(record) == self._record_bytes and record == _sealed(body)
-                if self._file_is_ours:
-                    self._hold(body[:_DIGEST_BYTES], np.frombuffer(body[_DIGEST_BYTES:], _STORED))
+        """Read the file up to any damage, and leave it ready for more."""
+        with suppress(OSError):
+            self._path.touch(_PRIVATE)
+            with self._path.open("r+b") as file:
+                if file.read(len(self._fingerprint)) != self._fingerprint:
+                    file.seek(0)
+                    file.write(self._fingerprint)
+                    file.truncate()
+                sound = file.tell()
+                while self._take(file.read(self._record_bytes)):
+                    sound = file.tell()
+                file.truncate(sound)
 
     def add(self, key: bytes, vector: NDArray[np.float32]) -> int:
         """Its row. It is rounded as in the file, so a restart changes no ranking."""
         if key not in self.rows:
             self._hold(key, vector.astype(_STORED))
-            if self._file_is_ours:
-                self._append(self._record(key))
+            self._append(self._record(key))
         return self.rows[key]
 
     def keep(self, rows: Sequence[int]) -> None:
@@ -65,7 +68,6 @@ class Vectors:
         keys = list(self.rows)
         self._matrix = self._matrix[rows]
         self.rows = {keys[row]: at for at, row in enumerate(rows)}
-        self._file_is_ours = False
 
     def save(self, keys: Sequence[bytes], is_first: bool) -> None:
         """Write a stretch of the file afresh. Once it is deleted, later stretches go nowhere."""
@@ -73,9 +75,15 @@ class Vectors:
             with suppress(OSError):
                 self._path.unlink(missing_ok=True)
                 self._path.touch(_PRIVATE)
-            self._file_is_ours = True
             self._append(self._fingerprint)
         self._append(b"".join(map(self._record, keys)))
+
+    def _take(self, record: bytes) -> bool:
+        body = record[:-_CHECKSUM_BYTES]
+        is_sound = len(record) == self._record_bytes and record == _sealed(body)
+        if is_sound:
+            self._hold(body[:_DIGEST_BYTES], np.frombuffer(body[_DIGEST_BYTES:], _STORED))
+        return is_sound
 
     def _hold(self, key: bytes, vector: NDArray[np.float16]) -> None:
         row = self.rows.setdefault(key, len(self.rows))
