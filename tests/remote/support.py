@@ -8,12 +8,15 @@ from pathlib import Path
 
 import msgspec
 import zmq
+from msgspec import Raw
 
 from recordar.sdk.keys import as_file, issue_key
+from recordar.sdk.link import new_request_id
 from recordar.sdk.project import Project
 from recordar.sdk.route import running_broker
 from recordar.sdk.settings import change_settings
 from recordar_broker.protocol.remote import Address
+from recordar_broker.protocol.wire import PROTOCOL_VERSION, Request, encode
 from tests.support import RECORDAR, eventually, make_repository
 
 
@@ -85,6 +88,10 @@ def bare_socket(kind, endpoint, curve=None):
         bare.subscribe(b"")
     bare.connect(endpoint)
     return bare
+
+
+def status_request():
+    return encode(Request(PROTOCOL_VERSION, new_request_id(), "status", Raw(encode({}))))
 
 
 class Relay:

@@ -1,26 +1,19 @@
 import zmq
-from msgspec import Raw
 from msgspec.structs import replace
 from pytest import mark, raises
 
 from recordar import Forbidden, connect
 from recordar.sdk.keys import revoke_key
-from recordar.sdk.link import new_request_id
 from recordar.sdk.remote import remote_route
 from recordar.sdk.steps import run
 from recordar_broker.core.rules import DECIDERS
 from recordar_broker.protocol.base import kind_of
 from recordar_broker.protocol.semantic import CheckModel
-from recordar_broker.protocol.wire import PROTOCOL_VERSION, Request, encode
 from recordar_broker.remote.reception import access
 from recordar_broker.server import services  # noqa: F401
 from recordar_broker.server.handlers import HANDLERS
-from tests.remote.support import bare_socket, credentials_of, edit_credentials
+from tests.remote.support import bare_socket, credentials_of, edit_credentials, status_request
 from tests.support import eventually
-
-
-def status_request():
-    return encode(Request(PROTOCOL_VERSION, new_request_id(), "status", Raw(encode({}))))
 
 
 def new_pair():

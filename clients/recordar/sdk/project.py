@@ -62,9 +62,9 @@ class Project:
         if not path:
             return None
         path = os.path.expanduser(path)
-        bases = self.folder, self.root, self._main_root() or self.root
+        bases = os.curdir, self.folder, self.root, self._main_root() or self.root
         found = (os.path.join(base, path) for base in bases)
-        return next(filter(os.path.exists, found), os.path.join(self.root, path))
+        return os.path.abspath(next(filter(os.path.exists, found), os.path.join(self.root, path)))
 
     def require_local(self, command: str) -> None:
         if credentials := self.remote():

@@ -15,6 +15,7 @@ from recordar_broker.protocol.wire import CONNECTION_FILE, Connection
 
 _PATIENCE_SECONDS = 120
 """The holder may be loading, or saving, the snapshot of a very large store."""
+_REBIND_SECONDS = 4
 
 
 def lock_or_find(store: Path, *, replace: bool = False) -> BaseFileLock | Connection:
@@ -31,9 +32,9 @@ def lock_or_find(store: Path, *, replace: bool = False) -> BaseFileLock | Connec
             lock.acquire(blocking=False)
         except Timeout:
             holder = _ready_holder(store, place)
-            if holder and not replace:
+            if holder and not replace and _is_reachable(holder):
                 return holder
-            if holder and holder.broker != asked_to_stop:
+            if holder and replace and holder.broker != asked_to_stop:
                 asked_to_stop = holder.broker
                 with suppress(ProcessLookupError):
                     os.kill(holder.broker.pid, signal.SIGTERM)
@@ -51,6 +52,19 @@ def _ready_holder(store: Path, place: Place) -> Connection | None:
         return None
     if holder.place.namespace != namespace():
         raise served_elsewhere(str(store), holder.broker)
-    address = holder.requests.removeprefix("ipc://")
-    is_bound = address == holder.requests or os.path.exists(address)
-    return holder if holder.place == place and holder.broker.is_alive() and is_bound else None
+    return holder if holder.place == place and holder.broker.is_alive() else None
+
+
+def _is_reachable(holder: Connection) -> bool:
+    """False if it goes away. A broker binds again a socket that was deleted."""
+    path, deadline = holder.requests.removeprefix("ipc://"), time.monotonic() + _REBIND_SECONDS
+    while path != holder.requests and not os.path.exists(path):
+        if not holder.broker.is_alive():
+            return False
+        if time.monotonic() > deadline:
+            raise Unavailable(
+                f"This process cannot see {path}, the socket of the running broker (pid "
+                f"{holder.broker.pid}). If a sandbox gives it a /tmp of its own, share that folder."
+            )
+        time.sleep(0.05)
+    return True

@@ -6,7 +6,7 @@ import tempfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import anyio
@@ -43,6 +43,16 @@ class Socket:
         self._descriptor = self.raw.fileno()
         self._waiting: anyio.CancelScope | None = None
 
+    def bind_file(self, path: Path) -> None:
+        try:
+            self.raw.bind(f"ipc://{path}")
+        except zmq.ZMQError as error:
+            raise Unavailable(
+                f"The broker may not listen on {path}: {error.strerror}. If a sandbox forbids "
+                "it, run `recordar serve` outside of the sandbox."
+            ) from error
+        self._wake_reader()
+
     async def readable(self) -> None:
         if self._has_input():
             await anyio.lowlevel.checkpoint()
@@ -68,9 +78,12 @@ class Socket:
         except zmq.ZMQError:
             return False
         finally:
-            if self._waiting and self._has_input():
-                self._waiting.cancel()
+            self._wake_reader()
         return True
+
+    def _wake_reader(self) -> None:
+        if self._waiting and self._has_input():
+            self._waiting.cancel()
 
     def _has_input(self) -> bool:
         return bool(int(self.raw.get(_EVENTS)) & _POLLIN)
@@ -83,6 +96,7 @@ class Door:
     requests: Socket
     broadcasts: Socket
     curve: Curve | None = None
+    files: dict[Path, Socket] = field(default_factory=dict)
 
     @property
     def sockets(self) -> tuple[Socket, Socket]:
@@ -92,6 +106,15 @@ class Door:
     def endpoints(self) -> tuple[str, str]:
         requests, broadcasts = (each.raw.get_string(zmq.LAST_ENDPOINT) for each in self.sockets)
         return requests, broadcasts
+
+    async def keep_open(self) -> None:
+        """Systems clean /tmp of old files, sockets too."""
+        while self.files:
+            await anyio.sleep(1)
+            for path, socket in self.files.items():
+                if not os.path.exists(path):
+                    _runtime_folder()
+                    socket.bind_file(path)
 
 
 @contextmanager
@@ -125,13 +148,8 @@ def _bind_files(door: Door, place: Place, stack: ExitStack) -> None:
         stale.unlink(missing_ok=True)
     for socket, suffix in ((door.requests, "req"), (door.broadcasts, "pub")):
         path = folder / f"{name}-{os.getpid()}.{suffix}"
-        try:
-            socket.raw.bind(f"ipc://{path}")
-        except zmq.ZMQError as error:
-            raise Unavailable(
-                f"The broker may not listen on {path}: {error.strerror}. If a sandbox forbids "
-                "it, run `recordar serve` outside of the sandbox."
-            ) from error
+        socket.bind_file(path)
+        door.files[path] = socket
         stack.callback(path.unlink, missing_ok=True)
 
 

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import signal
 import sys
 from argparse import ArgumentParser, Namespace
 from contextlib import closing, suppress
@@ -18,6 +19,8 @@ _OPEN_FILES = 8192
 
 def run(store: str, *, foreground: bool, options: list[str]) -> int:
     os.umask(0o077)
+    for early_stop in (signal.SIGTERM, signal.SIGINT):  # A container's pid 1 has no default.
+        signal.signal(early_stop, lambda *_: sys.exit(0))
     try:
         _run(Path(store).resolve(), foreground, _parse(options))
     except* (RecordarError, OSError) as failures:
@@ -62,7 +65,9 @@ def _serve(path: Path, foreground: bool, options: Namespace) -> None:
     _allow_many_connections()
     store = Store(path)
     logger = open_logger(path, to_stderr=foreground)
-    services = [*SERVICES, partial(listen, address=options.listen)] if options.listen else SERVICES
+    services = list(SERVICES)
+    if options.listen:
+        services.append(partial(listen, address=options.listen))
     try:
         with closing(store.open_log()) as log:
             broker = Broker(store, log, logger, foreground=foreground)
