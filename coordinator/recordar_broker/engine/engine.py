@@ -1,11 +1,12 @@
 """The one writer: decide against an overlay, append, and only then apply."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from recordar_broker.core.draft import Draft
 from recordar_broker.core.rules import finish
+from recordar_broker.core.state import State
 from recordar_broker.core.views import Views
 from recordar_broker.engine.job import Job
 from recordar_broker.engine.replay import replay
@@ -18,6 +19,9 @@ from recordar_broker.protocol.base import Command, Event
 from recordar_broker.protocol.errors import InternalError, RecordarError
 from recordar_broker.protocol.messages import NoticesDelivered
 from recordar_broker.protocol.presence import Join, Leave
+
+Woken = Callable[[State], Iterable[Job]]
+"""The waiting jobs that a state lets go on. They join its commit, instead of needing the next."""
 
 
 @dataclass(slots=True)
@@ -47,10 +51,12 @@ class Engine:
             state.inboxes.pending[job.caller.session] or self.log.find(job.id)
         )
 
-    def write(self, jobs: Sequence[Job], now: datetime) -> Iterator[Job]:
+    def write(
+        self, jobs: Sequence[Job], now: datetime, woken: Woken = lambda _: ()
+    ) -> Iterator[Job]:
         """Commit the jobs together. Yields each when the views have reached its last event."""
         while True:
-            batch = self.decide(jobs, now)
+            batch = self.decide(jobs, now, woken)
             try:
                 if batch.records:
                     self.log.append(batch.records)
@@ -61,11 +67,17 @@ class Engine:
             else:
                 return self.accept(batch)
 
-    def decide(self, jobs: Sequence[Job], now: datetime) -> Batch:
+    def decide(self, jobs: Sequence[Job], now: datetime, woken: Woken = lambda _: ()) -> Batch:
         """Changes nothing but the jobs' outcomes, and may be run again."""
         batch, draft, chain = Batch(), Draft(self.views, now, self.broker), self.log.chain
         recorded: set[bytes] = set()
-        for job in jobs:
+
+        def in_turn() -> Iterator[Job]:
+            yield from jobs
+            if batch.records:
+                yield from woken(draft.state)
+
+        for job in in_turn():
             if job.id and (job.id in recorded or self.log.find(job.id)):
                 batch.jobs.append((job, None))
                 continue

@@ -14,6 +14,7 @@ from anyio.abc import TaskGroup
 from msgspec import Raw
 
 from recordar_broker.core.rules import Later, Reading
+from recordar_broker.core.state import State
 from recordar_broker.core.views import Views
 from recordar_broker.engine.catalog import ANSWERS
 from recordar_broker.engine.job import Job
@@ -77,14 +78,14 @@ class Dispatcher:
         """Answer the jobs of a commit. If the views moved, by it or otherwise, say so."""
         now = self._broker.clock()
         for job in written:
+            self._waiting.pop(job.id, None)
             self._answer(job, now)
         views = self._engine.views
         if views.seq != self._concluded:
             self._concluded = views.seq
             self.counters["commits"] += 1
-            ready = [key for key, each in self._waiting.items() if each.later.ready(views.state)]
-            if ready:
-                self.submit([self._waiting.pop(key).job for key in ready])
+            if ready := self._ready(views.state):
+                self.submit([self._waiting.pop(job.id).job for job in ready])
             self._broker.advanced()
 
     def may_acknowledge(self, jobs: Sequence[Job]) -> bool:
@@ -110,9 +111,12 @@ class Dispatcher:
         return Reading(views, now, job.caller, log, activity, job.events, job.notices, meaning)
 
     def write_locally(self, jobs: Sequence[Job]) -> None:
-        written = self._engine.write(jobs, self._broker.clock())
+        written = self._engine.write(jobs, self._broker.clock(), self._ready)
         if self.may_acknowledge(jobs):
             self.conclude(written)
+
+    def _ready(self, state: State) -> list[Job]:
+        return [each.job for each in self._waiting.values() if each.later.ready(state)]
 
     def _answer(self, job: Job, now: datetime) -> None:
         ask = job.ask

@@ -8,7 +8,7 @@ from recordar_broker.core.views import Views
 from recordar_broker.engine.engine import Engine
 from recordar_broker.protocol.errors import InternalError, Unavailable, VersionMismatch
 from recordar_broker.protocol.memory import Forget, Remember, Show
-from recordar_broker.protocol.messages import Send
+from recordar_broker.protocol.messages import AwaitNotices, Send
 from recordar_broker.protocol.presence import Join, Sessions
 from tests.world import agent
 
@@ -55,6 +55,20 @@ def test_a_retry_gets_the_notices_of_the_lost_reply(world):
     (notice,) = notices(request)
     assert notices(request) == (notice,)
     assert notices(new_request_id()) == ()
+
+
+def test_a_waiting_session_gets_its_notice_in_the_commit_that_causes_it(world):
+    world.ask(Join(), ADA)
+    poll = world.job(AwaitNotices(60), ADA, notices=True)
+    later = world.answer(poll)
+
+    def woken(state):
+        return [poll] if later.ready(state) else []
+
+    written = list(world.engine.write([world.job(Send("Hello"))], world.now, woken))
+
+    assert written[-1] is poll
+    assert ["Hello" in notice.text for notice in poll.notices] == [True]
 
 
 def test_a_refused_first_request_starts_the_session_and_is_decided_again(world):
