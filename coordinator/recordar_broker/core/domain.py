@@ -27,6 +27,7 @@ def apply(state: State, event: Event) -> None:
     conflicts.apply(state.presence, event)
     claims.apply(state.claims, event)
     trails.apply(state.trails, event)
+    trails.observe(state.trails, state.presence, event)
 
 
 class Tick(Command[Done], frozen=True):
