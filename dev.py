@@ -4,6 +4,7 @@
     python3 dev.py test [ARGS]   the tests; ARGS go to pytest
     python3 dev.py lint          ruff, mypy and import-linter
     python3 dev.py bench NAME    a benchmark from tests/benchmarks
+    python3 dev.py hosts         set up and run the real agents, from npm
     python3 dev.py soak          kill the broker 200 times under load
     python3 dev.py fuzz          fuzz each parser for a while
 
@@ -63,6 +64,9 @@ def main(command: str = "--help", *arguments: str) -> None:
         install(f"[{TESTING},bench]")
         name, *arguments = arguments or ["speed"]
         run("python", "-m", f"tests.benchmarks.{name}", *arguments)
+    elif command == "hosts":
+        install(f"[{TESTING}]")
+        run("pytest", "tests/hosts", "--override-ini=python_files=check_*.py", *arguments)
     elif command == "soak":
         install(f"[{TESTING}]")
         run("python", "-m", "tests.simulation.soak", *arguments)
