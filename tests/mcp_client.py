@@ -48,10 +48,14 @@ async def in_process(folder, name="claude", format="toon", toolset=TOOLSET):
 
 
 @asynccontextmanager
-async def over_pipes(folder, name="claude", format="toon", mode="auto"):
+async def over_pipes(folder, name="claude", format="toon", mode="auto", wrapper=()):
     """`mode="legacy"` opens with `initialize`, and the default with `server/discover`."""
+    command, *arguments = *wrapper, RECORDAR, "mcp", "--format", format
     server = StdioServerParameters(
-        command=RECORDAR, args=["mcp", "--format", format], cwd=str(folder)
+        command=command,
+        args=arguments,
+        cwd=str(folder),
+        env={name: value for name, value in os.environ.items() if name.startswith("RECORDAR_")},
     )
     async with Client(server, client_info=_named(name), mode=mode) as client:
         yield Agent(client, format)

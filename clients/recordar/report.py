@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from recordar.display import age, clipped, span
 from recordar.toon import Document, Row
+from recordar_broker.protocol.presence import label
 
 if TYPE_CHECKING:
     from recordar_broker.protocol.claims import Claim
@@ -76,6 +77,7 @@ def saved(reply: "Saved") -> Document:
         "saved" if reply.changed else "unchanged": entry.key,
         "version": entry.version,
         "category": entry.category,
+        "status": None if entry.status == "active" else entry.status,
         "tags": ";".join(entry.tags),
         "quality": round(entry.quality, 2),
         "expires": entry.ttl and f"{entry.ttl:%Y-%m-%d %H:%M} UTC",
@@ -89,7 +91,7 @@ def saved(reply: "Saved") -> Document:
         notes.append("If this replaces those, call memory_forget with action supersede.")
     if displaced:
         text = clipped(displaced.content, _DISPLACED_CHARACTERS)
-        document["displaced"] = [{"by": _who(displaced.agent, displaced.branch), "content": text}]
+        document["displaced"] = [{"by": label(displaced.agent, displaced.branch), "content": text}]
         notes.append("You replaced another live session's text. Save again to keep any of it.")
     return document | {"note": " ".join(notes)}
 
@@ -102,7 +104,7 @@ def versions(found: Iterable["Version"], *, keys: bool, characters: int) -> list
             "key": version.key if keys else None,
             "version": version.version,
             "change": version.kind,
-            "by": _who(version.agent, version.branch),
+            "by": label(version.agent, version.branch),
             "tags": None if keys else ";".join(version.tags),
             "content": clipped(version.content, characters),
         }
@@ -117,7 +119,7 @@ def sessions(found: Iterable["SessionView"]) -> list[Row]:
             "agent": session.agent,
             "branch": session.branch,
             "state": "you" if session.you else session.state,
-            "files": _some(session.files),
+            "files": _some(session.files, session.unlisted),
         }
         for session in found
     ]
@@ -140,7 +142,7 @@ def claims(found: Iterable["Claim"]) -> list[Row]:
     return [
         {
             "paths": _some(claim.paths),
-            "by": _who(claim.agent, claim.branch),
+            "by": label(claim.agent, claim.branch),
             "session": claim.session,
             "reason": clipped(claim.reason, 200),
             "state": "waiting" if claim.token is None else "held",
@@ -166,7 +168,7 @@ def left_off(trail: "LeftOff | None") -> list[Row]:
     if trail is None:
         return []
     row: Row = {
-        "by": _who(trail.agent, trail.branch),
+        "by": label(trail.agent, trail.branch),
         "age": age(trail.time),
         "saved": ";".join(trail.keys),
         "files": ";".join(trail.files),
@@ -176,13 +178,9 @@ def left_off(trail: "LeftOff | None") -> list[Row]:
 
 
 def _party(party: "Party") -> str:
-    return _who(party.agent or "a worktree", party.branch) + " (ended)" * party.ended
+    return party.label + " (holds the claim)" * party.holds_claim
 
 
-def _who(agent: str, branch: str) -> str:
-    return f"{agent} on {branch}" if branch else agent
-
-
-def _some(paths: tuple[str, ...]) -> str:
-    rest = len(paths) - _MOST_FILES
-    return ";".join(paths[:_MOST_FILES]) + (f" and {rest} more" if rest > 0 else "")
+def _some(paths: tuple[str, ...], unlisted: int = 0) -> str:
+    rest = len(paths[_MOST_FILES:]) + unlisted
+    return ";".join(paths[:_MOST_FILES]) + (f" and {rest} more" if rest else "")

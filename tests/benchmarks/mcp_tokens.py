@@ -49,10 +49,8 @@ def measure(server):
         results = [server.call("recall", query=" ".join(keys), limit=size) for keys in groups]
         as_toon = sum(count(*results))
         as_json = sum(count(*(compact(toon_format.loads(text)) for text in results)))
-        print(
-            f"recall of {size:2}: {as_toon / len(results):4.0f} tokens, {as_json / len(results):4.0f}"
-            f" as JSON, {1 - as_toon / as_json:.1%} fewer"
-        )
+        each = f"{as_toon / len(results):4.0f} tokens, {as_json / len(results):4.0f} as JSON"
+        print(f"recall of {size:2}: {each}, {1 - as_toon / as_json:.1%} fewer")
 
 
 if __name__ == "__main__":

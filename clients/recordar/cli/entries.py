@@ -22,6 +22,7 @@ def saved(reply: Saved) -> None:
     output.say(verb, Styled(entry.key, "bold"), f" ({entry.category}, version {entry.version})")
     output.fields(
         [
+            ("status", None if entry.status == "active" else entry.status),
             ("tags", ", ".join(entry.tags)),
             ("expires", entry.ttl and display.local_time(entry.ttl)),
             *(("related", [each.key, Styled(f" ({each.why})", "dim")]) for each in reply.related),

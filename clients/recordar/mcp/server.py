@@ -20,10 +20,12 @@ from recordar.mcp.identity import Sessions
 from recordar.mcp.pipes import Pipes
 from recordar.mcp.toolset import Call, Result, Tool, Toolset, collect_notices
 from recordar.sdk.session import AsyncSession
-from recordar_broker.protocol.errors import InvalidInput, RecordarError
+from recordar_broker.protocol.errors import InvalidInput, RecordarError, Unavailable
 from recordar_broker.protocol.recall import Rendering
 
 Context = ServerRequestContext[Any]
+
+_ERROR_CHARACTERS = 1500
 
 
 def serve(toolset: Toolset, sessions: Sessions, format: Rendering) -> None:
@@ -73,9 +75,9 @@ class _Handlers:
             session = self._session(context, given)
             result = await self._run(request.name, session, given)
         except (RecordarError, OSError) as error:
-            if session and isinstance(error, InvalidInput):
+            if session and not isinstance(error, Unavailable | OSError):
                 await self._fetch_notices(session)
-            failure: toon.Document = {"error": str(error)}
+            failure: toon.Document = {"error": display.clipped(str(error), _ERROR_CHARACTERS)}
             return self._answer(Result(failure, failure), session, is_error=True)
         return self._answer(result, session, is_error=False)
 
@@ -120,7 +122,7 @@ class _Handlers:
         return Result({**result.data, **ignored}, result.document | ignored)
 
     async def _fetch_notices(self, session: AsyncSession) -> None:
-        """Bad input may have been refused before the broker was asked anything."""
+        """A refusal brings none with it."""
         if session.id in self._started:
             with suppress(RecordarError):
                 await collect_notices(session)

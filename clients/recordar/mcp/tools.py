@@ -25,7 +25,8 @@ _TEXT, _WHOLE, _FLAG = typed("string"), typed("integer"), typed("boolean")
 _CATEGORY = one_of(get_args(Category))
 _SIZE = {"limit": _WHOLE, "budget_tokens": _WHOLE, "explain": _FLAG}
 _MOST_ROWS = 50
-_HISTORY_CHARACTERS = 20_000
+_MOST_CHARACTERS, _MOST_TOKENS = 20_000, 6000
+"""Hosts cut a result that is much longer, and its notices with it."""
 
 
 @tool(
@@ -61,12 +62,12 @@ async def memory_smart_recall(call: Call) -> Result:
 )
 async def memory_recall(call: Call) -> Result:
     ids = re.sub(r"\s+", ";", call["ids"]) if isinstance(call["ids"], str) else call["ids"]
-    found = await call.session.recall(
-        keys=call["keys"] or ids,
-        file=call["file"] or call["path_scope"],
-        rendering=call.format,
-        **call.take("query category tags from_date to_date as_of limit budget_tokens explain"),
-    )
+    options = call.take("query category tags from_date to_date as_of limit budget_tokens explain")
+    options |= {"keys": call["keys"] or ids, "file": call["file"] or call["path_scope"]}
+    found = await call.session.recall(**options, rendering=call.format)
+    is_sized = call.format == "json" or any(map(options.get, ("keys", "limit", "budget_tokens")))
+    if not is_sized and sum(len(entry.content) for entry in found) > _MOST_CHARACTERS:
+        found = await call.session.recall(**options | {"budget_tokens": _MOST_TOKENS})
     return Result(asdict(found), report.recalled(found))
 
 
@@ -93,7 +94,8 @@ async def memory_recall(call: Call) -> Result:
 )
 async def memory_remember(call: Call) -> Result:
     fields = "category tags links file path_scope ttl importance origin pin unset if_version"
-    saved = await call.session.remember(call["key"], call["content"] or "", **call.take(fields))
+    content = "" if call["content"] is None else call["content"]
+    saved = await call.session.remember(call["key"], content, **call.take(fields))
     return Result(asdict(saved), report.saved(saved))
 
 
@@ -131,9 +133,7 @@ async def memory_history(call: Call) -> Result:
     if key := inputs.name("key", call["key"]):
         versions = await call.session.history(key, since=call["since"])
         shown = versions[-_MOST_ROWS:]
-        rows = report.versions(
-            shown, keys=False, characters=_HISTORY_CHARACTERS // (len(shown) or 1)
-        )
+        rows = report.versions(shown, keys=False, characters=_MOST_CHARACTERS // (len(shown) or 1))
         return Result({"versions": versions}, _listing("versions", rows, len(versions)))
     found = await call.session.changes(since=call["since"], limit=_MOST_ROWS)
     rows = report.versions(found.changes, keys=True, characters=120)
@@ -149,7 +149,8 @@ async def memory_history(call: Call) -> Result:
 )
 async def memory_sessions(call: Call) -> Result:
     swarm = await call.session.sessions(conflicts_only=call["conflictsOnly"])
-    claims = (await call.session.claims()).claims
+    only_conflicts = inputs.flag("conflictsOnly", call["conflictsOnly"])
+    claims = () if only_conflicts else (await call.session.claims()).claims
     return Result(
         {"sessions": swarm.sessions, "conflicts": swarm.conflicts, "claims": claims},
         _listing("sessions", report.sessions(swarm.sessions[:_MOST_ROWS]), len(swarm.sessions))

@@ -27,7 +27,7 @@ Duration = float | str | timedelta | None
 When = int | str | date | timedelta | None
 
 _UNITS = {
-    **dict.fromkeys(("", "s", "sec", "secs", "second", "seconds"), 1),
+    **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1),
     **dict.fromkeys(("m", "min", "mins", "minute", "minutes"), 60),
     **dict.fromkeys(("h", "hr", "hrs", "hour", "hours", "hora", "horas"), 3600),
     **dict.fromkeys(("d", "day", "days", "día", "días", "dia", "dias"), 86400),
@@ -39,6 +39,8 @@ _FLAGS = {
     **dict.fromkeys(("true", "yes", "on", "sí", "si"), True),
     **dict.fromkeys(("false", "no", "off"), False),
 }
+_AMOUNT = r"(\d+(?:\.\d+)?) ?([^\W\d]+) ?"
+_DAYS_BACK = {"today": 0, "yesterday": 1}
 _LARGEST = 2**53
 
 
@@ -73,6 +75,8 @@ def key(value: object, field: str = "key") -> str:
 
 def names(field: str, value: object) -> tuple[str, ...]:
     """A list, JSON for one, or text split on `;` and `,`."""
+    if isinstance(value, str) and (bare := re.fullmatch(r"""\s*\[([^\[\]"']*)\]\s*""", value)):
+        value = bare[1]  # `[db, api]`
     found = (name(field, item) for item in _items(field, value, r"[;,\n]"))
     return tuple(dict.fromkeys(filter(None, found)))
 
@@ -135,6 +139,10 @@ def instant(field: str, value: object, day: time = time.min) -> datetime | None:
     """A timestamp, an age, or a date, which stands for the time `day` of it in UTC."""
     if value is None or value == "":
         return None
+    if isinstance(value, str):
+        value = re.sub(r"(?i)(?<=[a-z]) ago$", "", value.strip())
+        if value.lower() in _DAYS_BACK:
+            value = datetime.now(UTC).date() - timedelta(days=_DAYS_BACK[value.lower()])
     age = None if _number(value) is not None else _length(value)
     found = _timestamp(value, day) if age is None else datetime.now(UTC) - timedelta(seconds=age)
     if found is None:
@@ -155,16 +163,25 @@ def start(field: str, value: object) -> Moment | None:
 
 def _items(field: str, value: object, separators: str) -> Iterable[object]:
     if isinstance(value, str):
-        if value.lstrip().startswith("["):
-            try:
-                return msgspec.json.decode(text(field, value) or "", type=list[object])
-            except (msgspec.DecodeError, RecursionError):
-                if re.match(r"""\s*\[\s*["']""", value):  # Else it may be `[id]/page.tsx`.
-                    raise InvalidInput.of(field, "is not valid JSON", '["a", "b"]') from None
-        return re.split(separators, value)
+        listed = _listed(field, value)
+        return re.split(separators, value) if listed is None else listed
     if isinstance(value, dict | bytes) or not isinstance(value, Iterable):
         return [value]
     return value
+
+
+def _listed(field: str, written: str) -> list[object] | None:
+    """A list in JSON, or with Python's quotes. None for other text, such as `[id]/page.tsx`."""
+    if not written.lstrip().startswith("["):
+        return None
+    if '"' not in written and "\\" not in written:
+        written = written.replace("'", '"')
+    try:
+        return msgspec.json.decode(text(field, written) or "", type=list[object])
+    except (msgspec.DecodeError, RecursionError):
+        if re.match(r"""\s*\[\s*["']""", written):
+            raise InvalidInput.of(field, "is not valid JSON", '["a", "b"]') from None
+        return None
 
 
 def _number(value: object) -> float | None:
@@ -180,9 +197,18 @@ def _number(value: object) -> float | None:
 def _length(value: object) -> float | None:
     length = value.total_seconds() if isinstance(value, timedelta) else _number(value)
     if length is None and isinstance(value, str):
-        found = re.fullmatch(r"(\d{1,12}(?:\.\d+)?) ?(\w+)", value.strip().lower())
-        length = float(found[1]) * _UNITS[found[2]] if found and found[2] in _UNITS else None
+        length = _amounts(value.strip())
     return length if length is not None and 0 <= length <= 1000 * _UNITS["y"] else None
+
+
+def _amounts(written: str) -> float | None:
+    """`2h` or `1h 30m`. A capital `M` is months to some and minutes to others."""
+    if len(written) > 80 or not re.fullmatch(f"(?:{_AMOUNT})+", written):
+        return None
+    amounts = re.findall(_AMOUNT, written)
+    if any(unit == "M" or unit.lower() not in _UNITS for _, unit in amounts):
+        return None
+    return sum(float(number) * _UNITS[unit.lower()] for number, unit in amounts)
 
 
 def _timestamp(value: object, day: time) -> datetime | None:

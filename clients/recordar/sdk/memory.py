@@ -70,7 +70,7 @@ class MemoryOperations(Client):
             content,
             category=inputs.choice("category", category, Category),
             tags=inputs.names("tags", tags),
-            links=inputs.names("links", links),
+            links=tuple(map(_unbracketed, inputs.names("links", links))),
             file=file,
             path_scope=self._path("path_scope", path_scope),
             ttl=expiry if isinstance(expiry, datetime) else None,
@@ -162,6 +162,11 @@ def mark_stale(project: Project, entries: Iterable[EntryView]) -> tuple[EntryVie
         else entry
         for entry in entries
     )
+
+
+def _unbracketed(link: str) -> str:
+    """`[[key]]` is how content writes a link."""
+    return link[2:-2] if link.startswith("[[") and link.endswith("]]") else link
 
 
 @lru_cache(maxsize=64)

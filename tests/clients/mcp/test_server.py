@@ -1,0 +1,95 @@
+import json
+import subprocess
+
+import pytest
+import toon_format
+from mcp.shared.exceptions import MCPError
+
+from recordar import connect
+from recordar.mcp.toolset import Resource, Toolset
+from tests.mcp_client import RECORDAR, Wire, in_process
+from tests.support import eventually
+
+
+@pytest.fixture(scope="module")
+def server(shop):
+    with Wire(shop) as server:
+        yield server
+
+
+def test_a_waiting_claim_blocks_no_other_call_and_can_be_cancelled(server, shop):
+    server.call("sessions")
+    with connect(shop, agent="holder") as holder, holder.claim("src/**"):
+        holder.send("Hold on")
+        waiting = server.start("claim", paths="src/types.ts", wait=600)
+        eventually(lambda: holder.claims().waiting)
+        meanwhile = toon_format.loads(server.call("remember", key="meanwhile", content="Free"))
+        assert meanwhile["saved"] == "meanwhile"
+        assert meanwhile["notices"][0]["text"] == "Hold on"
+        server.notify("notifications/cancelled", requestId=waiting)
+        eventually(lambda: not holder.claims().waiting)
+    assert "claims" not in toon_format.loads(server.call("sessions"))
+
+
+def test_the_server_goes_on_after_broken_lines(server):
+    server.write(b'\n{"id": \xff')
+    server.start("remember", key="half", content="\ud800")
+    assert server.receive()["error"]["code"] == -32700
+    assert "claude" in server.call("sessions")
+
+
+def test_a_megabyte_of_content_is_refused_by_its_limit(server):
+    assert "256 KiB" in server.call("remember", key="big", content="x" * 2_000_000)
+
+
+def test_requests_sent_just_before_stdin_closes_are_answered(shop):
+    with connect(shop, join=False) as visitor, Wire(shop) as server:
+        visitor.status()
+        server.start("remember", key="last-words", content="Goodbye")
+        server.process.stdin.close()
+        assert "result" in server.receive()
+        assert server.process.wait() == 0
+        assert visitor.show("last-words").content == "Goodbye"
+
+
+def test_without_a_project_it_lists_tools_and_calls_say_why(scratch_home):
+    before = set(scratch_home.iterdir())
+    with Wire(scratch_home) as server:
+        server.send("tools/list")
+        assert len(server.receive()["result"]["tools"]) == 9
+        assert "--project DIR" in server.call("smart_recall")
+    assert set(scratch_home.iterdir()) == before
+
+
+def test_listing_tools_creates_no_store(repo):
+    client = {"name": "codex", "version": "1"}
+    meta = {
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientInfo": client,
+        "io.modelcontextprotocol/clientCapabilities": {},
+    }
+    request = {"jsonrpc": "2.0", "id": 1, "method": "tools/list", "params": {"_meta": meta}}
+    line = json.dumps(request).encode()
+    done = subprocess.run([RECORDAR, "mcp"], cwd=repo, input=line, capture_output=True, check=True)
+    assert len(json.loads(done.stdout)["result"]["tools"]) == 9
+    assert not (repo / ".git/recordar").exists()
+
+
+@pytest.mark.anyio
+async def test_a_call_says_why_the_broker_cannot_start(repo):
+    (repo / ".git/recordar").write_text("in the way")
+    async with in_process(repo) as claude:
+        assert "is not a folder" in await claude.text("recall", fails=True)
+
+
+@pytest.mark.anyio
+async def test_a_toolset_may_have_text_resources(shop):
+    async def who(session):
+        return session.agent
+
+    toolset = Toolset("", resources=[Resource("test://who", "who", "The caller", who)])
+    async with in_process(shop, toolset=toolset) as claude:
+        (listed,) = (await claude.client.list_resources()).resources
+        assert (await claude.client.read_resource(listed.uri)).contents[0].text == "claude"
+        with pytest.raises(MCPError, match="no resource"):
+            await claude.client.read_resource("test://nothing")
