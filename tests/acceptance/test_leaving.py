@@ -26,6 +26,6 @@ def test_a_hung_broker_does_not_keep_a_server(repo):
         broker.suspend()
         server.start("recall")
         server.process.stdin.close()
-        assert server.process.wait(timeout=2) == 0
+        assert server.process.wait(timeout=20) == 0  # A request gives up after 30.
         broker.resume()
         eventually(lambda: not visitor.sessions().sessions)

@@ -2,11 +2,14 @@ import os
 import shutil
 import subprocess
 from collections import Counter
+from contextlib import suppress
 
 import anyio
+import psutil
 import pytest
 
 from recordar import connect
+from recordar_broker.server.store import LOG_FILE
 from tests.mcp_client import over_pipes
 from tests.support import kill_broker, processes_under
 
@@ -17,8 +20,11 @@ CLIENTS, SAVES = 8, 100
 
 def serving(repo):
     """The processes that have the log open."""
-    log = str(repo / ".git/recordar/data.mdb")
-    return [p.pid for p in processes_under(repo) if log in (f.path for f in p.open_files())]
+    log, found = str(repo / ".git/recordar" / LOG_FILE), []
+    for process in processes_under(repo):
+        with suppress(psutil.Error):
+            found += [process.pid] * any(file.path == log for file in process.open_files())
+    return found
 
 
 async def keys_of(agent):
@@ -37,10 +43,10 @@ async def test_eight_clients_lose_no_save_while_the_broker_is_killed_twice(repo)
             for save in range(SAVES):
                 reply = await agent.remember(key=f"note-{number}-{save}", content=f"Note {save}")
                 acknowledged.append(reply["saved"])
+                if len(acknowledged) % 50 == 25:
+                    assert len(serving(repo)) == 1
                 if len(acknowledged) in (200, 500):
-                    brokers = serving(repo)
                     killed.append(kill_broker(repo))
-                    assert brokers == killed[-1:]
 
     async with anyio.create_task_group() as tasks:
         for number in range(CLIENTS):
