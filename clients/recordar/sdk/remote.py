@@ -12,7 +12,8 @@ from recordar.sdk.steps import Pause, Slow, Steps
 from recordar_broker.protocol.errors import Forbidden, InvalidInput, OutcomeUnknown, Unavailable
 from recordar_broker.protocol.remote import Z85, Address, Credentials
 
-_FIRST_CONTACT_SECONDS = 2
+_FIRST_CONTACT_SECONDS = 0.5
+"""Short, because a hook waits for it. Long enough for the broker to replace its sockets."""
 _MOST_FILE_BYTES = 1 << 16
 _GREETING = b"\xff"
 
@@ -57,14 +58,14 @@ class Outage:
         self._may_have_arrived |= line.has_connected
         self._hang_ups = self._hang_ups + 1 if line.was_hung_up_on else 0
         self._attempts += 1
-        if self._hang_ups >= 3 and (yield Slow(partial(_greets, address))):
+        if self._hang_ups >= 2 and (yield Slow(partial(_greets, address))):
             raise Forbidden(
                 f"Wrong key: the broker at {address} is not the one that issued these "
                 "credentials. Check the address, or have `recordar keys issue` write new ones."
             )
         patience = self._timeout if has_ever_connected else _FIRST_CONTACT_SECONDS
         left = self._since + min(patience, self._timeout) - time.monotonic()
-        if left <= 0:
+        if left <= 0 and self._hang_ups != 1:  # One more attempt tells whether the key is wrong.
             raise self._failure(address)
         yield Pause(min(0.02 * self._attempts, 0.5, left))
 
