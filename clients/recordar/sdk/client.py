@@ -1,9 +1,11 @@
 """What all operations stand on: who is asking, and over which link."""
 
 import os
+import time
 from collections.abc import Callable
 from typing import TypeVar
 
+from recordar.observer.launch import ensure_observer
 from recordar.sdk import inputs
 from recordar.sdk.link import Link
 from recordar.sdk.project import Project
@@ -17,6 +19,8 @@ from recordar_broker.protocol.wire import Caller, Notice, Progress, reply_decode
 R = TypeVar("R")
 
 OnProgress = Callable[[Progress], None] | None
+
+_OBSERVER_CHECK_SECONDS = 0.25
 
 
 class Client:
@@ -44,6 +48,7 @@ class Client:
         self.warning = ""
         """What the broker last said was wrong with it, if anything."""
         self._collected: list[Notice] = []
+        self._next_observer_check = 0.0
 
     @property
     def is_async(self) -> bool:
@@ -79,6 +84,9 @@ class Client:
         self.warning = response.warning
         if response.error:
             raise RecordarError.from_failure(response.error)
+        if self.id and (now := time.monotonic()) >= self._next_observer_check:
+            self._next_observer_check = now + _OBSERVER_CHECK_SECONDS
+            ensure_observer(self.project)
         reply: R = reply_decoder(type(ask)).decode(response.body)
         return reply
 

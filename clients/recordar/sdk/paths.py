@@ -29,6 +29,13 @@ def locate(project: Project, path: str, field: str = "paths") -> File:
     raise InvalidInput.of(field, printable(cause), _EXAMPLE)
 
 
+def pattern(project: Project, path: str) -> str:
+    """For a claim. The broker would take a folder such as `conf.d` for a file, so it is marked."""
+    found = locate(project, path).path
+    is_folder = path.endswith(("/", "\\")) or os.path.isdir(os.path.join(project.root, found))
+    return f"{found}/**" if is_folder and "." in os.path.basename(found)[1:] else found
+
+
 def file_hash(project: Project, path: str) -> str:
     """Of a file in the client's own worktree. Empty when it is not there.
 

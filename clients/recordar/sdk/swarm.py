@@ -4,11 +4,13 @@ import time
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from recordar.observer.launch import ensure_observer, is_starting
 from recordar.sdk import inputs
 from recordar.sdk.client import Client
 from recordar.sdk.link import new_request_id
-from recordar.sdk.paths import locate
-from recordar.sdk.steps import Slow, Steps, operation
+from recordar.sdk.paths import locate, pattern
+from recordar.sdk.project import worktree_id
+from recordar.sdk.steps import Pause, Slow, Steps, operation
 from recordar.sdk.streams import Held, Items, Stream, at_once
 from recordar_broker.protocol.base import Done
 from recordar_broker.protocol.claims import (
@@ -32,6 +34,7 @@ if TYPE_CHECKING:
     from recordar.sdk.comparison import Comparison
 
 _LONGEST_POLL_SECONDS = 60
+_FIRST_LOOK_SECONDS = 5
 
 
 class SwarmOperations(Client):
@@ -48,12 +51,13 @@ class SwarmOperations(Client):
         self, *, conflicts_only: inputs.Flag = False, as_of: inputs.When = None
     ) -> Steps[Swarm]:
         only = bool(inputs.flag("conflictsOnly", conflicts_only))
-        return (yield from self.ask(Sessions(only, as_of=inputs.moment("as_of", as_of))))
+        return (yield from self._swarm(Sessions(only, as_of=inputs.moment("as_of", as_of))))
 
     @operation
     def conflicts(self, *, as_of: inputs.When = None) -> Steps[tuple[Conflict, ...]]:
         """The gravest first."""
-        return (yield from self.ask(Sessions(True, as_of=inputs.moment("as_of", as_of)))).conflicts
+        query = Sessions(True, as_of=inputs.moment("as_of", as_of))
+        return (yield from self._swarm(query)).conflicts
 
     @operation
     def rivals(self, *paths: inputs.Paths) -> Steps[tuple[Rivalry, ...]]:
@@ -106,7 +110,7 @@ class SwarmOperations(Client):
         The claim lasts until `release`, its `ttl` (an hour) or this session's end. Asking again
         for the same paths renews it.
         """
-        patterns = tuple(file.path for file in self._files(paths))
+        patterns = tuple(pattern(self.project, path) for path in _written(paths))
         lasts = inputs.seconds("ttl", ttl)
         command = Acquire(
             inputs.required("paths", patterns, "src/db/**"),
@@ -154,6 +158,19 @@ class SwarmOperations(Client):
         items = self._notices(float("inf") if seconds is None else seconds)
         return Stream(at_once(items), is_async=self.is_async)
 
+    def _swarm(self, query: Sessions) -> Steps[Swarm]:
+        """A visitor may come when nobody has been observing. It waits for one look."""
+        swarm = yield from self.ask(query)
+        if self.id or query.as_of is not None:
+            return swarm
+        is_here = any(row.worktree == worktree_id(row.root) for row in swarm.sessions)
+        if not (is_here and ensure_observer(self.project)):
+            return swarm
+        deadline = time.monotonic() + _FIRST_LOOK_SECONDS
+        while is_starting(self.project) and time.monotonic() < deadline:
+            yield Pause(0.02)
+        return (yield from self.ask(query))
+
     def _notices(self, seconds: float) -> Items[Notice]:
         """A poll that was interrupted is repeated under its id, to get what it was handed."""
         deadline, has_more = time.monotonic() + seconds, True
@@ -171,5 +188,8 @@ class SwarmOperations(Client):
             has_more = is_repeat or any(notice.kind == "more" for notice in self._collected)
 
     def _files(self, groups: tuple[inputs.Paths, ...]) -> tuple[File, ...]:
-        written = (path for group in groups for path in inputs.paths("paths", group))
-        return tuple(locate(self.project, path) for path in written)
+        return tuple(locate(self.project, path) for path in _written(groups))
+
+
+def _written(groups: tuple[inputs.Paths, ...]) -> list[str]:
+    return [path for group in groups for path in inputs.paths("paths", group)]

@@ -26,6 +26,8 @@ from recordar_broker.protocol.errors import InvalidInput, NotFound
 from recordar_broker.protocol.presence import SessionEnded
 
 _LONGEST_TTL_SECONDS = 366 * 86400
+_GLOB_CHARACTERS = 512
+"""Two globs are compared in quadratic time."""
 
 
 @decides(Acquire)
@@ -152,6 +154,8 @@ def _check(command: Acquire) -> None:
     checks.check_count("paths", len(command.paths), "src/db/**", limits.CLAIM_PATHS)
     for path in command.paths:
         checks.check_path("paths", path)
+        if "*" in path or "?" in path:
+            checks.check_name("paths", path, "src/db/**", _GLOB_CHARACTERS)
     if command.reason:
         checks.check_text("reason", command.reason, '"moving to Postgres"', 1024)
     checks.check_seconds("wait", command.wait_seconds, limits.WAIT_SECONDS)

@@ -25,6 +25,9 @@ def overlap(one: str, other: str) -> bool:
     `src/*.py` is taken for files, and so is a literal path that ends like a file, against a
     pattern with `**`. Otherwise `**/*.py` would overlap `README.md`, by way of `README.md/a.py`.
     """
+    starts = _fixed_start(one), _fixed_start(other)
+    if not (starts[0].startswith(starts[1]) or starts[1].startswith(starts[0])):
+        return False
     return _meet(_extent(one), _extent(other), ANY_DEPTH, ANY_DEPTH, _names_overlap) or any(
         matches(outer, inner) or _meet(_names(outer), head, ANY_DEPTH, ANY_DEPTH, _names_overlap)
         for outer, inner in ((one, other), (other, one))

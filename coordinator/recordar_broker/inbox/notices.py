@@ -1,26 +1,39 @@
 """The words of each notice."""
 
+from collections.abc import Sequence
+
 from recordar_broker.protocol.base import Event
-from recordar_broker.protocol.claims import ClaimEnded
+from recordar_broker.protocol.claims import Claim, ClaimEnd
+from recordar_broker.protocol.hunks import spelled
 from recordar_broker.protocol.memory import Entry
 from recordar_broker.protocol.messages import MessageSent
-from recordar_broker.protocol.presence import Conflict, label
+from recordar_broker.protocol.presence import BranchSwitched, Conflict, Level, Party, label
 from recordar_broker.protocol.wire import Notice
 
-_NAMED_PARTIES = 3
+_NAMED = 3
+_PATH_CHARACTERS = 200
+_CAUSES = {
+    "added": "you both created it",
+    "deleted": "one side deleted it and the other changed it",
+    "renamed": "it was renamed, and the other side's change does not fit",
+    "whole": "it cannot be merged line by line",
+}
 
 
-def of_conflict(event: Event, conflict: Conflict, reader: str) -> Notice:
-    others = [party for party in conflict.parties if party.session != reader]
-    who = ", ".join(label(party.agent, party.branch) for party in others[:_NAMED_PARTIES])
-    if len(others) > _NAMED_PARTIES:
-        who += f" and {len(others) - _NAMED_PARTIES} more"
-    text = {
-        "overlap": f"{conflict.path} is also being changed by {who}.",
-        "claimed": f"{conflict.path} is claimed and touched by different sessions: you and {who}.",
-        "collision": f"Your changes to {conflict.path} would not merge with those of {who}.",
-    }[conflict.level]
-    return Notice(event.seq, event.time, "conflict", text, path=conflict.path, level=conflict.level)
+def of_conflict(event: Event, conflict: Conflict, own: Party, level: Level) -> Notice:
+    path, others = _short(conflict.path), [each for each in conflict.parties if each is not own]
+    if level == "collision":
+        rivals = {collision.worktree for collision in own.collisions}
+        who = _parties([party for party in others if party.worktree in rivals])
+        whose = "This worktree's" if own.shared else "Your"
+        text = f"{whose} changes to {path} would not merge with those of {who}: {_why(own)}."
+    elif level == "overlap":
+        text = f"{path} is also being changed by {_parties(others)}."
+    elif own.holds_claim:
+        text = f"{path}, which you have claimed, was changed by {_parties(others)}."
+    else:
+        text = f"{path} is claimed by {_parties([each for each in others if each.holds_claim])}."
+    return Notice(event.seq, event.time, "conflict", text, path=conflict.path, level=level)
 
 
 def of_message(event: Event, message: MessageSent) -> Notice:
@@ -32,18 +45,44 @@ def of_displacement(event: Event, entry: Entry) -> Notice:
     return Notice(event.seq, event.time, "displaced", text, _author(event), key=entry.key)
 
 
-def of_lost_claim(event: Event, ended: ClaimEnded) -> Notice:
-    paths = ended.claim.paths
-    more = f" and {len(paths) - 3} more" if len(paths) > 3 else ""
-    cause = "it expired" if ended.reason == "expired" else f"{_author(event)} broke it"
-    text = f"You lost your claim on {', '.join(paths[:3])}{more}: {cause}."
-    return Notice(event.seq, event.time, "claim_lost", text, path=paths[0])
+def of_lost_claim(event: Event, claim: Claim, reason: ClaimEnd) -> Notice:
+    causes = {"expired": "it expired", "broken": f"{_author(event)} broke it"}
+    cause = causes.get(reason, "this session was out of reach for too long")
+    paths = _some([_short(path) for path in claim.paths[:_NAMED]], len(claim.paths))
+    text = f"You lost your claim on {paths}: {cause}."
+    return Notice(event.seq, event.time, "claim_lost", text, path=claim.paths[0])
 
 
-def of_the_rest(event: Event, conflicts: int, others: int) -> Notice:
+def of_switch(event: Event, switch: BranchSwitched) -> Notice:
+    text = f"The checkout that you share was switched from {switch.was} to {switch.branch}."
+    return Notice(event.seq, event.time, "branch_switched", text)
+
+
+def of_the_rest(event: Event, conflicts: int, others: int, missed: int) -> Notice:
     parts = [f"{conflicts} more conflicts; see the sessions."] * bool(conflicts)
     parts += [f"{others} more notices follow."] * bool(others)
+    parts += [f"{missed} older ones were left unread too long; see the log."] * bool(missed)
     return Notice(event.seq, event.time, "more", " ".join(parts))
+
+
+def _why(party: Party) -> str:
+    first = party.collisions[0]
+    if first.cause == "lines":
+        lines = sorted({stretch for each in party.collisions for stretch in each.lines})
+        return f"both changed {spelled(lines)}"
+    return _CAUSES[first.cause]
+
+
+def _parties(parties: Sequence[Party]) -> str:
+    return _some([party.label for party in parties[:_NAMED]], len(parties))
+
+
+def _some(named: Sequence[str], total: int) -> str:
+    return ", ".join(named) + f" and {total - len(named)} more" * (total > len(named))
+
+
+def _short(path: str) -> str:
+    return path if len(path) <= _PATH_CHARACTERS else f"…{path[-_PATH_CHARACTERS:]}"
 
 
 def _author(event: Event) -> str:

@@ -35,6 +35,14 @@ def meetings(one: Sequence[Hunk], other: Sequence[Hunk]) -> list[tuple[Lines, Li
     return found[:MOST_STRETCHES]
 
 
+def spelled(stretches: Sequence[Lines], most: int = 5) -> str:
+    """`line 5`, or `lines 5-7, 90 and 2 more places`."""
+    parts = [str(first) if first == last else f"{first}-{last}" for first, last in stretches]
+    is_one = len(parts) == 1 and "-" not in parts[0]
+    rest = f" and {len(parts) - most} more places" * (len(parts) > most)
+    return f"{'line' if is_one else 'lines'} {', '.join(parts[:most])}{rest}"
+
+
 def _clusters(*sides: Sequence[Hunk]) -> Iterator[tuple[list[Hunk], list[Hunk]]]:
     cluster: tuple[list[Hunk], list[Hunk]] = [], []
     end = -1

@@ -1,0 +1,152 @@
+"""The observer's process: `python -m recordar.observer ROOT STORE`. It never starts a broker."""
+
+import os
+import signal
+import sys
+import time
+import traceback
+from contextlib import closing, suppress
+from threading import Event, Thread
+
+import msgspec
+from filelock import FileLock, Timeout
+
+from recordar.observer import launch
+from recordar.observer.git import GitFailed
+from recordar.observer.observer import Observer
+from recordar.sdk.client import Client
+from recordar.sdk.link import Link
+from recordar.sdk.steps import run
+from recordar_broker.protocol import limits
+from recordar_broker.protocol.errors import RecordarError, Unavailable
+from recordar_broker.protocol.machine import own_process
+from recordar_broker.protocol.presence import Checkouts
+
+LOG_FILE = "observer.log"
+
+_TICK_SECONDS = 0.25
+_LINGER_SECONDS = 2
+_BROKER_AWAY_SECONDS = 10
+_LOCK_SECONDS = 3
+_LOG_BYTES = 64 * 1024
+
+
+class Life:
+    """Keeps an observer going for as long as it has a store, a broker and something to watch."""
+
+    def __init__(self, client: Client, lock: str) -> None:
+        self._client = client
+        self._project = client.project
+        self._file = launch.observer_file(self._project)
+        self._lock, self._inode = lock, os.stat(lock).st_ino
+        self._name = msgspec.json.encode(own_process())
+        self._news = Event()
+        self._last_complaint = ""
+
+    def run(self) -> None:
+        Thread(target=self._listen, daemon=True).start()
+        self._news.set()
+        with closing(Observer(self._client, self.complain)) as observer:
+            while self._observe(observer) and self._is_needed_after_all(observer):
+                pass
+
+    def complain(self, error: Exception) -> None:
+        """Into a file of bounded size, and each complaint once in a row."""
+        is_expected = isinstance(error, GitFailed | RecordarError | OSError)
+        text = f"{error}\n" if is_expected else "".join(traceback.format_exception(error))
+        path = os.path.join(self._project.store, LOG_FILE)
+        if text != self._last_complaint and self.has_store():
+            self._last_complaint = text
+            is_full = os.path.exists(path) and os.path.getsize(path) > _LOG_BYTES
+            with open(path, "w" if is_full else "a", errors="backslashreplace") as log:
+                log.write(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {text}")
+
+    def has_store(self) -> bool:
+        """The very store whose lock it holds, not a new one in its place."""
+        try:
+            return os.stat(self._lock).st_ino == self._inode
+        except OSError:
+            return False
+
+    def withdraw(self) -> None:
+        if self.has_store():
+            with suppress(FileNotFoundError):
+                os.unlink(self._file)
+
+    def _observe(self, observer: Observer) -> bool:
+        """Until there is nothing to watch, which gives True, or no way to go on."""
+        needed = answered = time.monotonic()
+        while self.has_store() and launch.is_wanted(self._project):
+            try:
+                self._round(observer)
+                answered = time.monotonic()
+            except Unavailable:
+                self._news.set()
+            except (GitFailed, OSError) as error:
+                self.complain(error)
+                time.sleep(_TICK_SECONDS)
+            now = time.monotonic()
+            needed = now if observer.is_needed or self._news.is_set() else needed
+            if now - answered > _BROKER_AWAY_SECONDS or now - needed > _LINGER_SECONDS:
+                return now - needed > _LINGER_SECONDS
+            time.sleep(_TICK_SECONDS)
+        return False
+
+    def _round(self, observer: Observer) -> None:
+        if self._news.is_set():
+            self._news.clear()
+            observer.catch_up()
+        try:
+            observer.step()
+        finally:
+            self._announce()
+
+    def _is_needed_after_all(self, observer: Observer) -> bool:
+        """A session that started just now has seen this process, and started no other."""
+        self.withdraw()
+        with suppress(Unavailable):
+            observer.catch_up()
+        return observer.is_needed
+
+    def _announce(self) -> None:
+        """After the first round, so that whoever waits for it finds the broker up to date."""
+        with suppress(FileNotFoundError):
+            if os.path.getsize(self._file) == len(self._name):
+                return
+        with open(self._file, "wb") as file:
+            file.write(self._name)
+
+    def _listen(self) -> None:
+        """A request that waits does not keep the broker alive, as a subscriber would."""
+        known = None
+        while True:
+            try:
+                known = run(self._client.ask(Checkouts(known, limits.WAIT_SECONDS)))
+            except RecordarError:
+                known = None
+            self._news.set()
+            time.sleep(_TICK_SECONDS)
+
+
+def main(root: str, store: str) -> None:
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    client = Client(Link(root, store, autostart=False), "observer")
+    lock = launch.observer_file(client.project).removesuffix("json") + "lock"
+    if not os.path.isdir(store):
+        return
+    with suppress(Timeout), FileLock(lock, _LOCK_SECONDS, mode=0o600):
+        life = Life(client, lock)
+        launch.mark_starting(client.project)
+        os.chdir(os.path.abspath(os.sep))  # Or the folder that it started in could not be removed.
+        try:
+            life.run()
+        except Exception as error:
+            life.complain(error)
+            if life.has_store():
+                launch.mark_starting(client.project)
+        else:
+            life.withdraw()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

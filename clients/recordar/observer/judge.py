@@ -1,0 +1,135 @@
+"""Whether pairs of changes would merge. Each set of versions is tried once, and remembered."""
+
+import os
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from recordar.observer import lines
+from recordar.observer.git import Difference, Repository, fields, git
+from recordar.observer.picture import LINK, Picture
+from recordar.observer.trial import Case, try_merge
+from recordar_broker.protocol.hunks import Lines
+from recordar_broker.protocol.presence import Cause, Outline
+
+_MOST_RENAME_TARGETS = 300
+_MOST_HUNKS = 50
+_HASH_CHARACTERS = 16
+
+Group = tuple[Case, ...]
+"""Files that have to be merged together, because one may be another under a new name."""
+
+
+class Verdict(NamedTuple):
+    """Of a file that would not merge."""
+
+    cause: Cause
+    stretches: Sequence[tuple[Lines, Lines]] = ()
+
+
+def groups(
+    paths: Sequence[str], ours: Mapping[str, Difference], theirs: Mapping[str, Difference]
+) -> list[Group]:
+    """For the paths that both sides changed."""
+    cases = [Case(p, ours[p].before, ours[p].after, theirs[p].after) for p in paths]
+    gone = [case for case in cases if not (case.ours and case.theirs)]
+    targets = _rename_targets(gone, ours, theirs) if gone else []
+    together = (*gone, *targets) if targets else ()
+    apart = set(cases).difference(together)
+    alone: list[Group] = [(case,) for case in cases if case in apart and case.ours != case.theirs]
+    return [together, *alone] if together else alone
+
+
+def _rename_targets(
+    gone: Sequence[Case], ours: Mapping[str, Difference], theirs: Mapping[str, Difference]
+) -> list[Case]:
+    """The new files. Of very many, first those with the content or the name of one that is gone."""
+    blobs = {case.base.blob for case in gone if case.base}
+    names = {os.path.basename(case.path) for case in gone}
+    added = {p: d.after for side in (ours, theirs) for p, d in side.items() if d.before is None}
+    ranked = sorted(
+        (now.blob not in blobs, os.path.basename(path) not in names, path)
+        for path, now in added.items()
+        if now
+    )
+    absent = Difference(None, None)
+    return [
+        Case(path, None, ours.get(path, absent).after, theirs.get(path, absent).after)
+        for *_, path in ranked[: len(gone) + _MOST_RENAME_TARGETS]
+    ]
+
+
+class Judge:
+    """Remembers the answers to the last questions only, so it does not grow."""
+
+    def __init__(self, repository: Repository) -> None:
+        self._repository = repository
+        self._verdicts: dict[Group, dict[str, Verdict]] = {}
+        self._outlines: dict[tuple[Difference, bool], Outline] = {}
+
+    def verdicts(
+        self, asked: Collection[Group], pictures: Sequence[Picture]
+    ) -> Mapping[Group, Mapping[str, Verdict]]:
+        """For each group, the paths in it that would not merge. Single files share one merge."""
+        new = [group for group in asked if group not in self._verdicts]
+        if singles := [group[0] for group in new if len(group) == 1]:
+            found = self._try(singles, pictures, renames=False)
+            for case in singles:
+                self._verdicts[case,] = {case.path: found[case]} if case in found else {}
+        for group in (group for group in new if len(group) > 1):
+            found = self._try(group, pictures, renames=True)
+            self._verdicts[group] = {case.path: verdict for case, verdict in found.items()}
+        self._verdicts = {group: self._verdicts[group] for group in asked}
+        return self._verdicts
+
+    def outlines(
+        self, asked: Collection[tuple[Difference, bool]], pictures: Sequence[Picture]
+    ) -> Mapping[tuple[Difference, bool], Outline]:
+        """For each difference, and whether it is committed."""
+        if new := [key for key in asked if key not in self._outlines]:
+            blobs = (version.blob for difference, _ in new for version in difference if version)
+            contents = self._contents(blobs, pictures)
+            self._outlines |= {key: _outline(*key, contents) for key in new}
+        self._outlines = {key: self._outlines[key] for key in asked}
+        return self._outlines
+
+    def _try(
+        self, cases: Sequence[Case], pictures: Sequence[Picture], *, renames: bool
+    ) -> dict[Case, Verdict]:
+        blobs = (version.blob for case in cases for version in case.versions if version)
+        contents = self._contents(blobs, pictures)
+        paths = os.fsencode("".join(f"{case.path}\0" for case in cases))
+        rows = fields(git(pictures[0].root, "check-attr", "-z", "--stdin", "merge", input=paths))
+        outcome = try_merge(cases, contents, dict(zip(rows[::3], rows[2::3], strict=True)), renames)
+        return {
+            case: Verdict("renamed") if case in outcome.renamed else _explain(case, contents)
+            for case in outcome.conflicted
+        }
+
+    def _contents(self, blobs: Iterable[str], pictures: Sequence[Picture]) -> dict[str, bytes]:
+        """What cannot be read is a binary file that equals only itself."""
+        wanted, found = set(blobs), dict[str, bytes | None]()
+        for picture in pictures:
+            for path, (_, now) in picture.uncommitted.items():
+                if now and now.blob in wanted and now.blob not in found and path in picture.stamps:
+                    found[now.blob] = picture.read(path, now.blob)
+        found |= self._repository.blobs(wanted - found.keys())
+        read = ((blob, found.get(blob)) for blob in wanted)
+        return {blob: f"\0{blob}".encode() if data is None else data for blob, data in read}
+
+
+def _explain(case: Case, contents: Mapping[str, bytes]) -> Verdict:
+    if not (case.ours and case.theirs):
+        return Verdict("deleted")
+    if any(v.mode == LINK or not lines.is_text(contents[v.blob]) for v in case.versions if v):
+        return Verdict("whole")
+    base = contents[case.base.blob] if case.base else None
+    stretches = lines.colliding(base, contents[case.ours.blob], contents[case.theirs.blob])
+    return Verdict("whole" if not stretches else "lines" if case.base else "added", stretches)
+
+
+def _outline(difference: Difference, committed: bool, contents: Mapping[str, bytes]) -> Outline:
+    before, after = (contents[version.blob] if version else b"" for version in difference)
+    base, content = (version.blob[:_HASH_CHARACTERS] if version else "" for version in difference)
+    if not (lines.is_text(before) and lines.is_text(after)):
+        return Outline(base, content, committed, None)
+    return Outline(base, content, committed, lines.at_most(lines.hunks(before, after), _MOST_HUNKS))
