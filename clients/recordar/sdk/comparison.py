@@ -55,7 +55,8 @@ def compare(project: Project, conflict: Conflict) -> tuple[Comparison, ...]:
 
 
 def _colliding_pairs(conflict: Conflict) -> Iterator[tuple[Party, Party, Collision, Collision]]:
-    for left, right in combinations((party for party in conflict.parties if party.collisions), 2):
+    colliding = (party for party in conflict.parties if party.collisions)
+    for left, right in combinations(sorted(colliding, key=lambda party: party.label), 2):
         ours = [each for each in left.collisions if each.worktree == right.worktree]
         theirs = [each for each in right.collisions if each.worktree == left.worktree]
         if ours and theirs:

@@ -50,7 +50,8 @@ def sent(reading: Reading, command: Send) -> Sent:
     event, count = reading.events[0], 0
     if isinstance(event.fact, MessageSent):
         count = len(_recipients(reading.state.presence, event.session, event.fact))
-    return Sent(event.seq, count, mask(command.text)[1])
+    is_waiting = str(event.seq) in reading.state.inboxes.letters
+    return Sent(event.seq, count, mask(command.text)[1], is_waiting)
 
 
 def post(state: State, event: Event, message: MessageSent) -> None:

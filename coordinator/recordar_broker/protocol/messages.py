@@ -10,8 +10,10 @@ Audience = Literal["all", "session", "name"]
 class Sent(Value, frozen=True):
     seq: int
     recipients: int
-    """Live sessions that it went to. With none, a message to a name waits for one."""
+    """Live sessions that it went to."""
     masked: tuple[str, ...] = ()
+    is_waiting: bool = False
+    """It is for an agent or a branch that is not at work yet."""
 
 
 class Send(Command[Sent], frozen=True, tag="send"):

@@ -1,0 +1,131 @@
+"""How sessions, conflicts and claims look in a terminal, and in a pipe."""
+
+import shutil
+from collections.abc import Sequence
+from datetime import datetime
+from itertools import zip_longest
+
+from recordar import display
+from recordar.cli import output
+from recordar.cli.output import Cell, Styled
+from recordar.sdk.comparison import Comparison, Line
+from recordar_broker.protocol.base import Event
+from recordar_broker.protocol.claims import Claim, ClaimList
+from recordar_broker.protocol.hunks import spelled
+from recordar_broker.protocol.presence import Conflict, ConflictsChanged, SessionView, label
+
+LEVEL_STYLES = {"collision": "bold red", "claimed": "magenta", "overlap": "yellow"}
+
+_STATE_STYLES = {"active": "green", "idle": "yellow", "ended": "dim", "shared": "cyan"}
+_CAUSES = {
+    "added": "both created it",
+    "deleted": "deleted and changed",
+    "renamed": "renamed and changed",
+    "whole": "no lines to merge",
+}
+_FILES_SHOWN = 4
+_PARTIES_SHOWN = 6
+_WIDEST = 140
+
+
+def sessions(rows: Sequence[SessionView], *, is_live: bool) -> None:
+    output.table(
+        ("session", "agent", "branch", "state", "files"),
+        [(Styled(r.id, "dim"), r.agent, r.branch, _state(r, is_live), _files(r)) for r in rows],
+        empty="Nobody is at work." if is_live else "Nobody was at work then.",
+    )
+
+
+def conflicts(found: Sequence[Conflict]) -> None:
+    output.table(
+        ("level", "file", "where", "who"),
+        [(Styled(c.level, LEVEL_STYLES[c.level]), c.path, _where(c), _who(c)) for c in found],
+        empty="No conflicts.",
+    )
+
+
+def claims(listed: ClaimList, now: datetime | None) -> None:
+    """Without `now`, times are given as they were set."""
+    output.table(
+        ("token", "state", "who", "until", "paths", "reason"),
+        [_claim_row(claim, now) for claim in (*listed.claims, *listed.waiting)],
+        empty="No claims.",
+    )
+
+
+def side_by_side(comparison: Comparison, indent: str = "") -> None:
+    columns = min(shutil.get_terminal_size().columns, _WIDEST)
+    longest = max((len(line.text) for s in comparison.stretches for line in s.left), default=0)
+    width = min((columns - len(indent) - 3) // 2, max(longest + 7, len(comparison.left.label)))
+    room, bar = columns - len(indent) - 3 - width, Styled(" │ ", "dim")
+    left, right = _fit(comparison.left.label, width), display.clipped(comparison.right.label, room)
+    output.say(indent, Styled(left, "bold"), bar, Styled(right, "bold"))
+    for number, stretch in enumerate(comparison.stretches):
+        if number:
+            output.say(indent, Styled(_fit("   …", width), "dim"), bar)
+        for one, other in zip_longest(stretch.left, stretch.right):
+            text, style = _numbered(other)
+            here, there = _numbered(one), Styled(display.clipped(text, room), style)
+            output.say(indent, Styled(_fit(here.text, width), here.style), bar, there)
+    if not comparison.stretches:
+        output.say(indent, Styled(_CAUSES.get(comparison.cause, "").capitalize(), "dim"))
+    elif not all(stretch.left and stretch.right for stretch in comparison.stretches):
+        output.remark("An empty side is a working copy that cannot be read from here.")
+
+
+def event_style(event: Event) -> str:
+    changed = event.fact.changed if isinstance(event.fact, ConflictsChanged) else ()
+    levels = {conflict.level for conflict in changed}
+    return next((style for level, style in LEVEL_STYLES.items() if level in levels), "")
+
+
+def _state(row: SessionView, is_live: bool) -> Cell:
+    is_timed = is_live and row.state in ("idle", "ended") and output.is_terminal()
+    since = f" {display.age(row.last_active)}".removesuffix(" now") if is_timed else ""
+    return Styled(row.state + since, _STATE_STYLES[row.state])
+
+
+def _files(row: SessionView) -> Cell:
+    shown = row.files[:_FILES_SHOWN] if output.is_terminal() else row.files
+    rest = len(row.files) - len(shown) + row.unlisted
+    return [" ".join(shown), Styled(f" and {rest} more" * bool(rest), "dim")]
+
+
+def _where(conflict: Conflict) -> str:
+    cause = next((party.collisions[0].cause for party in conflict.parties if party.collisions), "")
+    return spelled(conflict.lines, 3) if cause == "lines" else _CAUSES.get(cause, "")
+
+
+def _who(conflict: Conflict) -> str:
+    """Those who collide come first."""
+    parties = sorted(conflict.parties, key=lambda party: not party.collisions)
+    names = [party.label + " (holds the claim)" * party.holds_claim for party in parties]
+    shown = names[:_PARTIES_SHOWN] if output.is_terminal() else names
+    return ", ".join(shown) + f" and {len(names) - len(shown)} more" * (len(shown) < len(names))
+
+
+def _claim_row(claim: Claim, now: datetime | None) -> Sequence[Cell]:
+    state = Styled("waiting", "yellow") if claim.token is None else Styled("held", "green")
+    until = display.local_time(claim.until)
+    if now and output.is_terminal():
+        until = f"in {display.span((claim.until - now).total_seconds())}"
+    who = label(claim.agent, claim.branch)
+    return claim.token or claim.id, state, who, until, " ".join(claim.paths), claim.reason
+
+
+def _numbered(line: Line | None) -> Styled:
+    if line is None:
+        return Styled("", "")
+    text = display.one_line(line.text.expandtabs(4))
+    mark, style = ("!", "red") if line.collides else (" ", "dim")
+    return Styled(f"{line.number:>4} {mark} {text}".rstrip(), style)
+
+
+def _fit(text: str, width: int) -> str:
+    from rich.cells import cell_len, set_cell_size
+
+    return (
+        set_cell_size(text, width)
+        if cell_len(text) <= width
+        else set_cell_size(text, width - 1) + "…"
+    )

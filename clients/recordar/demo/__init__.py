@@ -1,0 +1,1 @@
+"""`recordar demo`: real agents' processes at work in a scratch repository."""
