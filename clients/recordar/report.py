@@ -80,7 +80,7 @@ def saved(reply: "Saved") -> Document:
         "status": None if entry.status == "active" else entry.status,
         "tags": ";".join(entry.tags),
         "quality": round(entry.quality, 2),
-        "expires": entry.ttl and f"{entry.ttl:%Y-%m-%d %H:%M} UTC",
+        "expires": f"{entry.ttl:%Y-%m-%d %H:%M} UTC" if entry.ttl else None,
         "related": [{"key": each.key, "why": each.why} for each in reply.related],
     }
     notes = []

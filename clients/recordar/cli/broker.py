@@ -1,6 +1,7 @@
 """The broker, its settings, and the programs that agents' hosts run."""
 
 import sys
+from collections.abc import Callable
 from importlib import import_module
 
 import click
@@ -15,13 +16,19 @@ from recordar_broker.protocol.recall import Rendering
 from recordar_broker.protocol.settings import Settings
 
 _TOOLSETS = {"default": "recordar.mcp.tools", "toon-memory": "recordar.mcp.toon_memory"}
+_READERS: dict[type, Callable[[str, object], object]] = {
+    bool: inputs.flag,
+    int: inputs.integer,
+    float: inputs.seconds,
+}
 
 
 @click.command()
+@click.option("--no-start", is_flag=True, help="Fail if no broker is running.")
 @json_option
-def status(as_json: bool) -> None:
+def status(no_start: bool, as_json: bool) -> None:
     """Show the broker and its store. Starts the broker if need be."""
-    broker = visit().status()
+    broker = visit().status(start=not no_start)
     if as_json:
         return output.print_json(broker)
     return output.fields(
@@ -88,9 +95,7 @@ def _change(name: str, written: str | None) -> Settings:
     from recordar.sdk.settings import change_settings
 
     default = getattr(Settings(), name)
-    read = {bool: inputs.flag, int: inputs.integer, float: inputs.seconds}.get(
-        type(default), inputs.text
-    )
+    read = _READERS.get(type(default), inputs.text)
     settings = change_settings(project(), **{name: read(name, written)})
     output.remark("A running broker reads its settings when it starts: `recordar stop` ends it.")
     return settings

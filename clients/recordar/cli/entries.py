@@ -24,8 +24,8 @@ def saved(reply: Saved) -> None:
         [
             ("status", None if entry.status == "active" else entry.status),
             ("tags", ", ".join(entry.tags)),
-            ("expires", entry.ttl and display.local_time(entry.ttl)),
-            *(("related", [each.key, Styled(f" ({each.why})", "dim")]) for each in reply.related),
+            ("expires", display.local_time(entry.ttl) if entry.ttl else None),
+            *(("related", f"{each.key} ({each.why})") for each in reply.related),
         ]
     )
     if reply.masked:
@@ -86,7 +86,7 @@ def in_full(entry: EntryView) -> None:
             ("links", ", ".join(entry.links)),
             ("file", entry.file and file),
             ("scope", entry.path_scope),
-            ("expires", entry.ttl and display.local_time(entry.ttl)),
+            ("expires", display.local_time(entry.ttl) if entry.ttl else None),
             ("importance", entry.importance),
             ("quality", f"{entry.quality:.2f}"),
             ("version", entry.version),

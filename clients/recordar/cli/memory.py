@@ -1,7 +1,8 @@
 """Saving, finding and forgetting entries."""
 
 import sys
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import click
 
@@ -20,8 +21,10 @@ from recordar.sdk import inputs
 from recordar_broker.protocol import limits
 from recordar_broker.protocol.errors import InvalidInput
 
+F = TypeVar("F", bound=Callable[..., None])
 
-def _names_option(*names: str, help: str) -> Any:
+
+def _names_option(*names: str, help: str) -> Callable[[F], F]:
     """It may be repeated, and each value may be a list."""
 
     def split(_: click.Context, option: click.Parameter, values: tuple[str, ...]) -> object:
@@ -33,7 +36,6 @@ def _names_option(*names: str, help: str) -> Any:
 _category_option = click.option(
     "--category", metavar="NAME", help="decision, pattern, bug, knowledge or warning."
 )
-_tags_filter = _names_option("--tags", "--tag", help="Only entries with all of these tags.")
 _limit_option = click.option("--limit", metavar="N", help="At most this many entries.")
 _budget_option = click.option("--budget-tokens", metavar="N", help="Fit into this many tokens.")
 _explain_option = click.option("--explain", is_flag=True, help="Say why each entry is there.")
@@ -85,7 +87,7 @@ def _piped() -> str:
 @click.argument("query", nargs=-1)
 @_names_option("--keys", "--key", help="Only these entries.")
 @_category_option
-@_tags_filter
+@_names_option("--tags", "--tag", help="Only entries with all of these tags.")
 @click.option("--file", metavar="PATH", help="Only entries about this file, folder or glob.")
 @click.option("--from-date", metavar="WHEN", help="Updated on or after a date, or within an age.")
 @click.option("--to-date", metavar="WHEN", help="Updated on or before it.")
@@ -96,7 +98,8 @@ def _piped() -> str:
 @json_option
 def recall(query: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Search the entries, best first. Without QUERY, the newest."""
-    found = visit().recall(" ".join(query), **options, rendering="json" if as_json else "toon")
+    options["rendering"] = "json" if as_json else "toon"
+    found = visit().recall(" ".join(query), **options)
     return output.print_json(found) if as_json else entries.recalled(found)
 
 
@@ -109,8 +112,8 @@ def recall(query: tuple[str, ...], as_json: bool, **options: Any) -> None:
 @json_option
 def brief(intent: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Show the briefing that an agent gets when it starts work."""
-    rendering = "json" if as_json else "toon"
-    found = visit().smart_recall(" ".join(intent), **options | {"rendering": rendering})
+    options["rendering"] = "json" if as_json else "toon"
+    found = visit().smart_recall(" ".join(intent), **options)
     return output.print_json(found) if as_json else entries.briefing(found)
 
 
@@ -127,7 +130,7 @@ def show(key: str, as_of: str | None, as_json: bool) -> None:
 @click.command("list")
 @click.option("--all", is_flag=True, help="Also forgotten, superseded and expired entries.")
 @_category_option
-@_tags_filter
+@_names_option("--tags", "--tag", help="Only entries with all of these tags.")
 @as_of_option
 @json_option
 def list_entries(as_json: bool, **options: Any) -> None:

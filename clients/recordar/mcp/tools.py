@@ -67,7 +67,8 @@ async def memory_recall(call: Call) -> Result:
     found = await call.session.recall(**options, rendering=call.format)
     is_sized = call.format == "json" or any(map(options.get, ("keys", "limit", "budget_tokens")))
     if not is_sized and sum(len(entry.content) for entry in found) > _MOST_CHARACTERS:
-        found = await call.session.recall(**options | {"budget_tokens": _MOST_TOKENS})
+        options["budget_tokens"] = _MOST_TOKENS
+        found = await call.session.recall(**options)
     return Result(asdict(found), report.recalled(found))
 
 

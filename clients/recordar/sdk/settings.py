@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from recordar.sdk.files import write_privately
 from recordar.sdk.project import Project
 from recordar_broker.protocol.errors import InvalidInput, Unavailable
 from recordar_broker.protocol.settings import SETTINGS_FILE, Settings
@@ -24,7 +25,7 @@ def change_settings(project: Project, **changes: object) -> Settings:
             merged = {**_stored(path), **changes}
             values = {name: value for name, value in merged.items() if value is not None}
             settings = msgspec.convert(values, Settings)
-            _replace(path, msgspec.json.format(msgspec.json.encode(values)) + b"\n")
+            write_privately(path, msgspec.json.format(msgspec.json.encode(values)) + b"\n")
     except (msgspec.DecodeError, ValueError) as error:
         raise InvalidInput.of(path, str(error), '{"deny_claimed": true}') from error
     except OSError as error:
@@ -38,12 +39,3 @@ def _stored(path: str) -> dict[str, Any]:
             return msgspec.json.decode(file.read(), type=dict[str, Any])
     except FileNotFoundError:
         return {}
-
-
-def _replace(path: str, data: bytes) -> None:
-    aside = f"{path}.new"
-    with open(aside, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(data)
-        file.flush()
-        os.fsync(file.fileno())
-    os.replace(aside, path)

@@ -1,0 +1,27 @@
+import json
+import subprocess
+
+from recordar.cli.app import run
+from tests.support import RECORDAR, run_cli
+
+
+def test_status_can_look_without_starting_and_stop_ends_the_broker(repo, capsys):
+    place = ["--project", str(repo), "--json"]
+    assert run(["status", "--no-start", *place]) == 1
+    assert not (repo / ".git/recordar").exists()
+    assert run(["status", *place]) == run(["stop", *place]) == 0
+    status, stopped = map(json.loads, capsys.readouterr().out.splitlines())
+    assert (status["head"], status["store"]) == (0, str(repo / ".git/recordar"))
+    assert stopped == {"stopped": True, "pid": status["pid"]}
+
+
+def test_in_the_home_folder_it_says_how_to_name_a_project(scratch_home):
+    done = run_cli(scratch_home, "list", check=False)
+    assert (done.returncode, done.stdout) == (1, "") and "--project DIR" in done.stderr
+
+
+def test_a_closed_pipe_ends_a_command_quietly(shop):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([RECORDAR, "status"], cwd=shop, **pipes) as command:
+        command.stdout.close()
+        assert (command.stderr.read(), command.wait()) == (b"", 141)
