@@ -8,7 +8,7 @@ from recordar.sdk.remote import remote_route
 from recordar.sdk.steps import run
 from recordar_broker.core.rules import DECIDERS
 from recordar_broker.protocol.base import kind_of
-from recordar_broker.protocol.semantic import CheckModel
+from recordar_broker.protocol.team import LeaveTeam
 from recordar_broker.remote.reception import access
 from recordar_broker.server import services  # noqa: F401
 from recordar_broker.server.handlers import HANDLERS
@@ -133,12 +133,13 @@ def test_every_command_needs_a_key_that_may_write():
 
 
 def test_of_the_requests_with_side_effects_few_are_open_to_remote_clients():
-    assert {kind_of(ask) for ask in HANDLERS if access(ask) == "read"} <= {"status", "team_status"}
+    for_any_key = {kind_of(ask) for ask in HANDLERS if access(ask) == "read"}
+    assert for_any_key <= {"status", "team_status", "check_model"}
 
 
 def test_managing_the_broker_is_for_its_own_machine(server):
     with connect(server.checkout("admin"), join=False) as remote:
         with raises(Forbidden, match="broker's machine"):
-            run(remote.ask(CheckModel()))
+            run(remote.ask(LeaveTeam()))
         with raises(Forbidden, match="broker's machine"):
             remote.stop_broker()

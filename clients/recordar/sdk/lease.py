@@ -13,7 +13,7 @@ from recordar_broker.protocol.base import Ask
 from recordar_broker.protocol.errors import RecordarError
 from recordar_broker.protocol.machine import Process
 from recordar_broker.protocol.presence import Join, Leave
-from recordar_broker.protocol.remote import LEASED, Renew, Renewed
+from recordar_broker.protocol.remote import DEFAULT_LEASE_SECONDS, LEASED, Renew, Renewed
 from recordar_broker.protocol.wire import Caller, reply_decoder
 
 if TYPE_CHECKING:
@@ -27,9 +27,11 @@ class Lease:
         self._link = link
         self._process = replace(process, namespace=LEASED + process.namespace)
         self._callers: dict[str, Caller] = {}
+        self._last_seen: dict[str, float] = {}
+        """When each session last asked something, or the broker last said that it lives."""
         self._lock = threading.Lock()
         self._is_running = False
-        self._last, self._last_time = Renewed(30, ()), time.time()
+        self._seconds, self._renewed = DEFAULT_LEASE_SECONDS, time.time()
 
     def cover(self, caller: Caller, ask: Ask[Any]) -> Caller:
         """The caller as the broker should know it."""
@@ -38,6 +40,7 @@ class Lease:
                 self._callers.pop(caller.session, None)
             else:
                 self._callers[caller.session] = caller
+                self._last_seen[caller.session] = time.time()
             if self._callers and not self._is_running:
                 self._is_running = True
                 threading.Thread(target=self._keep, name="recordar lease", daemon=True).start()
@@ -47,7 +50,7 @@ class Lease:
         while sessions := self._sessions():
             with suppress(RecordarError):
                 self._renew(sessions)
-            time.sleep(self._last.seconds / 4)
+            time.sleep(self._seconds / 4)
         self._link.close()
 
     def _sessions(self) -> tuple[str, ...]:
@@ -61,8 +64,10 @@ class Lease:
         if response.error:
             return
         renewed: Renewed = reply_decoder(Renew).decode(response.body)
-        if time.time() - self._last_time >= renewed.seconds:
-            for session in set(self._last.live).difference(renewed.live):
-                if caller := self._callers.get(session):
-                    run(self._link.exchange(Join(), partial(replace, caller)))
-        self._last, self._last_time = renewed, time.time()
+        self._seconds, before, self._renewed = renewed.seconds, self._renewed, time.time()
+        was_cut = self._renewed - before > self._seconds / 2
+        for session in set(sessions).difference(renewed.live):
+            caller = self._callers.get(session)
+            if caller and was_cut and self._last_seen[session] > before - self._seconds:
+                run(self._link.exchange(Join(), partial(replace, caller)))
+        self._last_seen.update(dict.fromkeys(renewed.live, self._renewed))

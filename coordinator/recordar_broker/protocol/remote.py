@@ -15,6 +15,7 @@ from recordar_broker.protocol.wire import Curve, SessionId
 KEYS_FILE = "keys.json"
 DEFAULT_PORT = 7420
 DEFAULT_ADDRESS = f"127.0.0.1:{DEFAULT_PORT}"
+DEFAULT_LEASE_SECONDS = 30
 
 LEASED = "leased/"
 """Before the namespace of a remote process that renews its session's lease."""

@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Iterable
 
-DEFAULT_SECONDS = 30
+from recordar_broker.protocol.remote import DEFAULT_LEASE_SECONDS
 
 
 class Leases:
     """Counted in the seconds that the broker was listening: not asleep, stalled or stopped."""
 
     def __init__(self) -> None:
-        self.seconds = DEFAULT_SECONDS
+        self.seconds = DEFAULT_LEASE_SECONDS
         self.silence = Counter[str]()
 
     def renew(self, session: str) -> None:
