@@ -1,0 +1,70 @@
+"""What `init` offers and explains, beyond the files that it writes."""
+
+import sys
+from collections.abc import Sequence
+
+import click
+
+from recordar.cli import output
+from recordar.cli.output import Styled
+from recordar.importers.finding import find_toon_memory
+from recordar.install.plan import Plan
+from recordar.install.shapes import Host
+from recordar.sdk.project import Project
+from recordar_broker.protocol.errors import RecordarError
+
+
+def offer_memories(project: Project, *, yes: bool, dry_run: bool, imports: bool) -> None:
+    if imports and (folder := find_toon_memory(project.root)):
+        output.say()
+        output.say(f"toon-memory has notes in {folder.name}/. Importing leaves them as they are.")
+        if not dry_run and (yes or _agrees("Import them?")):
+            from recordar.cli.moving import run_import
+
+            try:
+                run_import(folder)
+            except RecordarError as error:
+                output.warn(str(error))
+        else:
+            output.say(f"To import them: recordar import {folder.name}")
+
+
+def turn_on_meaning(project: Project, model: str | None, *, dry_run: bool) -> None:
+    from recordar import semantic
+
+    output.say()
+    if dry_run:
+        output.say("It would fetch a model, to recall by meaning.")
+    else:
+        output.remark("Loading the model. The first time, it is downloaded.")
+        output.say(f"Recall by meaning is on, with {semantic.enable(project, model).model}.")
+
+
+def say_what_is_next(project: Project | None, hosts: Sequence[Host], plan: Plan) -> None:
+    if hosts:
+        output.say()
+        output.say(Styled("Left for you to do, once:", "bold"))
+        width = max(len(host.title) for host in hosts) + 2
+        for host in hosts:
+            output.say("  ", Styled(host.title.ljust(width), "cyan"), host.steps)
+        output.say("  Then `recordar doctor` checks it all.")
+    output.say()
+    output.say(_where_memory_lives(project))
+    if project and project.git_dir and hosts and not plan.scope.is_global:
+        output.say(
+            "A new worktree shares the memory, but has these files only if you commit them. "
+            "Otherwise run `recordar init` in it, or `recordar init --global` once for all."
+        )
+
+
+def _where_memory_lives(project: Project | None) -> str:
+    sharing = "It is not pushed: `recordar export` writes a file that you can commit."
+    if project is None:
+        return f"Each repository's memory lives in its .git/recordar. {sharing}"
+    if project.remote():
+        return f"The memory lives with the broker that {project.remote()} names. {sharing}"
+    return f"The memory lives in {project.store}. {sharing}"
+
+
+def _agrees(question: str) -> bool:
+    return bool(sys.stdin and sys.stdin.isatty()) and click.confirm(question, default=True)

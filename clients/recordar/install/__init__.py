@@ -1,0 +1,1 @@
+"""Connecting agents' hosts to Recordar, disconnecting them, and checking the connection."""

@@ -1,0 +1,170 @@
+"""Looks at everything between an agent and its memory. Each finding comes with its remedy."""
+
+import os
+import shutil
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Literal
+
+from recordar import display, semantic
+from recordar.hooks import failures
+from recordar.install.files import TextFile
+from recordar.install.formats import Unfit
+from recordar.install.gates import gates
+from recordar.install.parts import Instructions, Part
+from recordar.install.plan import Plan
+from recordar.install.shapes import Host
+from recordar.sdk.project import Project
+from recordar.sdk.session import connect
+from recordar_broker.protocol.base import Value
+from recordar_broker.protocol.errors import OutcomeUnknown, RecordarError, StoreDamaged
+from recordar_broker.protocol.settings import Settings
+
+_BROKER_SECONDS = 5
+_RECENT_SECONDS = 86400
+_LEAST_FREE_BYTES = 100 << 20
+
+_HOOK_REMEDIES = {
+    "deadline": "If the broker hangs, `recordar stop` ends it. Once after a restart is harmless.",
+    "input": "The host did not finish sending the event. If it goes on, update the host.",
+    "invalid_input": "Run `recordar init` again. If it goes on, update Recordar.",
+    "no_project": "Start the agent in a folder that exists, inside the project.",
+    "bug": "This is a fault in Recordar: please report it with this line.",
+}
+
+
+class Check(Value, frozen=True):
+    name: str
+    state: Literal["ok", "warning", "problem"]
+    detail: str
+    remedy: str = ""
+
+
+def examine(project: Project, plans: Sequence[Plan]) -> Iterator[Check]:
+    """The plans are empty ones, for the project's files and the user's."""
+    yield (store := _store(project))
+    if store.state != "problem":
+        yield (broker := _broker(project))
+        if broker.state != "problem":
+            yield _model(project)
+    hosts: dict[tuple[str, Path], tuple[Plan, Host]] = {}
+    for plan in plans:
+        for host in plan.hosts_set_up():  # Some have only the user's file, whatever the scope.
+            hosts.setdefault((host.name, plan.parts(host)[0].path), (plan, host))
+    for plan, host in hosts.values():
+        yield from _host(project, plan, host)
+    if not hosts:
+        yield Check("agents", "warning", "none is set up in this checkout", "Run `recordar init`.")
+    yield from _hook_failures(project)
+
+
+def _store(project: Project) -> Check:
+    store = project.store
+    if not os.path.lexists(store) and not project.has_store():
+        return Check("store", "ok", f"{store} will be created on first use")
+    if not (os.path.isdir(store) and os.access(store, os.R_OK | os.W_OK | os.X_OK)):
+        remedy = "Give your user the folder, or name another with --store or RECORDAR_STORE."
+        return Check("store", "problem", f"{store} is not a folder that you can write in", remedy)
+    try:
+        Settings.read(store)
+    except RecordarError as error:
+        return Check("store", "problem", str(error), "Correct or delete that file.")
+    if (free := shutil.disk_usage(store).free) < _LEAST_FREE_BYTES:
+        return Check(
+            "store", "warning", f"{free >> 20} MiB are left for {store}", "Free some space."
+        )
+    if os.name != "nt" and os.stat(store).st_mode & 0o077:
+        return Check("store", "warning", f"others can read {store}", f"Run `chmod 700 '{store}'`.")
+    return Check("store", "ok", store)
+
+
+def _broker(project: Project) -> Check:
+    """Starting it is the test: it checks its store as it opens it."""
+    try:
+        if not (project.has_store() or project.remote()):
+            return Check("broker", "ok", "starts with the first request")
+        with connect(
+            project.folder, store=project.store, join=False, timeout=_BROKER_SECONDS
+        ) as client:
+            status = client.status()
+            if client.warning:
+                return Check("broker", "problem", client.warning, _see_log(project))
+    except OutcomeUnknown:
+        detail = f"no answer in {_BROKER_SECONDS} seconds"
+        return Check(
+            "broker", "problem", detail, "Run `recordar stop`; the next request restarts it."
+        )
+    except StoreDamaged as error:
+        remedy = "Run `recordar verify`, then `recordar restore` with a backup."
+        return Check("broker", "problem", str(error), remedy)
+    except RecordarError as error:
+        return Check("broker", "problem", str(error), _see_log(project))
+    facts = f"pid {status.pid}, {status.head} events, {status.sessions} live sessions"
+    return Check("broker", "ok", f"version {status.version}, {facts}")
+
+
+def _see_log(project: Project) -> str:
+    if project.remote():
+        return f"Check that the broker runs, and that {project.remote()} is its key."
+    return f"See {os.path.join(project.store, 'broker.log')}."
+
+
+def _model(project: Project) -> Check:
+    remedy = "Run `recordar init --semantic`, or `recordar config model --unset` to do without."
+    try:
+        status = semantic.check(project)
+    except RecordarError as error:
+        return Check("model", "problem", str(error), remedy)
+    if status.state == "off":
+        return Check("model", "ok", "none: recall goes by words (`init --semantic` adds meaning)")
+    if status.state == "failed":
+        return Check("model", "problem", status.problem or f"{status.model} does not load", remedy)
+    pending = f", {status.pending} entries to go" if status.pending else ""
+    return Check("model", "ok", f"{status.model} is {status.state}{pending}")
+
+
+def _host(project: Project, plan: Plan, host: Host) -> Iterator[Check]:
+    again = f"`recordar init --agent {host.name}{' --global' * plan.scope.is_global}`"
+    parts = plan.parts(host)
+    found = [check for part in parts if (check := _part(host, part, plan, again))]
+    main_root = Path(project.common_dir).parent if project.common_dir else Path(project.root)
+    found += [
+        Check(host.name, "warning", *gate) for gate in gates(host, Path(project.root), main_root)
+    ]
+    files = dict.fromkeys(plan.scope.shown(part.path) for part in parts)
+    yield from found or [Check(host.name, "ok", ", ".join(files))]
+
+
+def _part(host: Host, part: Part, plan: Plan, again: str) -> Check | None:
+    file = plan.scope.shown(part.path)
+    try:
+        text = TextFile(part.path).text or ""
+        if not part.is_in(text):
+            state: Literal["warning", "problem"] = (
+                "warning" if isinstance(part, Instructions) else "problem"
+            )
+            return Check(host.name, state, f"{file} lacks Recordar's {part.what}", f"Run {again}.")
+        if gone := [path for path in part.programs(text) if not shutil.which(path)]:
+            detail = f"{file} runs {gone[0]}, which is not there"
+            return Check(host.name, "problem", detail, f"Run {again}.")
+        if part.added(text) != text:
+            detail = f"{file} differs from what this Recordar would write for the {part.what}"
+            return Check(host.name, "warning", detail, f"Run {again}.")
+    except Unfit as error:
+        return Check(host.name, "problem", f"{file} {error}", f"Correct it, then run {again}.")
+    return None
+
+
+def _hook_failures(project: Project) -> Iterator[Check]:
+    now, groups = time.time(), dict[tuple[str, str], list[tuple[int, str, str]]]()
+    for when, host, event, kind, message in failures.since(now - _RECENT_SECONDS, project.store):
+        groups.setdefault((host, kind), []).append((when, event, message))
+    for (host, kind), group in groups.items():
+        when, event, message = group[-1]
+        times = f"{len(group)} times, last" if len(group) > 1 else "once,"
+        name = " ".join(filter(None, ("hook", host, event)))
+        detail = f"{name} failed {times} {display.span(now - when)} ago: {message}"
+        yield Check("hooks", "warning", detail, _HOOK_REMEDIES.get(kind, _see_log(project)))
+    if not groups:
+        yield Check("hooks", "ok", "no failure in the last day")

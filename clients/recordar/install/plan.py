@@ -1,0 +1,180 @@
+"""What `init` or `uninstall` would do to each file, worked out in full before any is written."""
+
+import os
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from recordar.install.files import TextFile
+from recordar.install.formats import Unfit
+from recordar.install.hosts import HOSTS, NEED_A_PROJECT
+from recordar.install.parts import NAME, Instructions, Part
+from recordar.install.receipt import Original, Receipt
+from recordar.install.scope import Scope
+from recordar.install.shapes import Host
+
+
+@dataclass
+class Change:
+    file: TextFile
+    text: str | None
+    """None for no file."""
+    parts: list[Part] = field(default_factory=list)
+    """Those that made a difference."""
+
+    @property
+    def verb(self) -> str:
+        return "create" if self.file.text is None else "delete" if self.text is None else "update"
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    part: Part
+    cause: str
+
+
+class Plan:
+    def __init__(self, scope: Scope, receipt_file: Path) -> None:
+        self.scope = scope
+        self.obstacles: list[Obstacle] = []
+        self.receipt = Receipt.read(receipt_file)
+        self._receipt_file = receipt_file
+        self._changes: dict[str, Change] = {}
+        self._key = str(scope.root or "")
+
+    @property
+    def changes(self) -> list[Change]:
+        return [change for change in self._changes.values() if change.text != change.file.text]
+
+    def add(self, hosts: Sequence[Host]) -> None:
+        for host in hosts:
+            for candidates in self.scope.candidates(host):
+                self._edit(self._chosen(candidates), is_removal=False)
+        for change in self.changes:
+            self._keep_original(change)
+        names = {*self.receipt.hosts.get(self._key, ()), *(host.name for host in hosts)}
+        self.receipt.hosts[self._key] = sorted(names)
+
+    def remove(self, hosts: Sequence[Host]) -> None:
+        """A file that several hosts read keeps our part while one of them stays."""
+        staying = [host for host in self.hosts_set_up() if host not in hosts]
+        needed = {_place(part) for host in staying for part in self.parts(host)}
+        for host in hosts:
+            for part in (part for parts in self.scope.candidates(host) for part in parts):
+                if _place(part) not in needed and _mentions_us(part.path):
+                    self._edit(part, is_removal=True)
+        for change in self.changes:
+            self._restore_original(change)
+        gone = {host.name for host in hosts}
+        self.receipt.hosts = {
+            key: left
+            for key, names in self.receipt.hosts.items()
+            if (left := [name for name in names if name not in gone or not self._covers(key)])
+        }
+
+    def parts(self, host: Host) -> list[Part]:
+        return [self._chosen(candidates) for candidates in self.scope.candidates(host)]
+
+    def hosts_set_up(self) -> list[Host]:
+        """By the receipt, or by a part that no other host shares: it may have come by git."""
+        listed = {
+            name
+            for key, names in self.receipt.hosts.items()
+            for name in names
+            if key == self._key or (self.scope.is_global and name not in NEED_A_PROJECT)
+        }
+        return [host for host in HOSTS.values() if host.name in listed or self._has_own_part(host)]
+
+    def apply(self) -> None:
+        """The receipt goes first, so that an interrupted run can be undone too."""
+        created = {
+            str(folder)
+            for change in self.changes
+            for folder in change.file.path.parents
+            if not folder.exists()
+        }
+        self.receipt.folders = sorted({*self.receipt.folders, *created})
+        self.receipt.write(self._receipt_file)
+        for change in self.changes:
+            try:
+                change.file.write(change.text)
+            except Unfit as error:
+                self.obstacles += [Obstacle(part, str(error)) for part in change.parts]
+                change.text = change.file.text
+        for folder in reversed(self.receipt.folders):
+            with suppress(OSError):
+                os.rmdir(folder)
+        self.receipt.folders = [folder for folder in self.receipt.folders if os.path.isdir(folder)]
+        self.receipt.write(self._receipt_file)
+
+    def _covers(self, key: str) -> bool:
+        return self.scope.is_global or key == self._key
+
+    def _chosen(self, candidates: list[Part]) -> Part:
+        """Of the files that a host may read, the one that it does, once this plan is applied."""
+        return next((part for part in candidates if self._exists(part.path)), candidates[-1])
+
+    def _exists(self, path: Path) -> bool:
+        change = self._changes.get(os.path.realpath(path))
+        return change.text is not None if change else path.is_file()
+
+    def _has_own_part(self, host: Host) -> bool:
+        *_, own = (part for part in self.parts(host) if not isinstance(part, Instructions))
+        if not _mentions_us(own.path):
+            return False
+        try:
+            return own.is_in(TextFile(own.path).text or "")
+        except Unfit:
+            return True
+
+    def _edit(self, part: Part, *, is_removal: bool) -> None:
+        key = os.path.realpath(part.path)
+        try:
+            if key not in self._changes:
+                file = TextFile(part.path)
+                self._changes[key] = Change(file, file.text)
+            change = self._changes[key]
+            text = (part.removed if is_removal else part.added)(change.text or "")
+            if text != (change.text or ""):
+                change.file.check_replaceable()
+                change.text = text
+                change.parts.append(part)
+        except Unfit as error:
+            if _place(part) not in (_place(obstacle.part) for obstacle in self.obstacles):
+                self.obstacles.append(Obstacle(part, str(error)))
+
+    def _keep_original(self, change: Change) -> None:
+        before, key = change.file.text, str(change.file.path)
+        if before is None:
+            self.receipt.originals.pop(key, None)
+            return
+        with suppress(Unfit):
+            if _without(change.parts, before) == before:
+                bare = _without(change.parts, change.text or "")
+                if bare != before or not bare.strip():
+                    self.receipt.originals[key] = Original.of(before, bare)
+
+    def _restore_original(self, change: Change) -> None:
+        bare = change.text or ""
+        original = self.receipt.originals.pop(str(change.file.path), None)
+        restored = original.restored(bare) if original else None
+        change.text = restored if restored is not None else bare if bare.strip() else None
+
+
+def _without(parts: Iterable[Part], text: str) -> str:
+    for part in parts:
+        text = part.removed(text)
+    return text
+
+
+def _place(part: Part) -> tuple[str, str]:
+    return os.path.realpath(part.path), part.what
+
+
+def _mentions_us(path: Path) -> bool:
+    """A file that does not is none of our concern, however broken."""
+    try:
+        return path.is_file() and NAME.encode() in path.read_bytes().replace(b"\0", b"")
+    except OSError:
+        return False

@@ -1,0 +1,72 @@
+"""What `init` has to remember so that `uninstall` can leave things exactly as they were.
+
+Without a receipt, `uninstall` still knows our entries, and takes the empty shells along.
+"""
+
+from hashlib import sha256
+from pathlib import Path
+from typing import Self
+
+import msgspec
+import platformdirs
+
+from recordar.install.files import replace
+
+
+class Original(msgspec.Struct):
+    """How a file differed from what taking our parts out leaves: an empty `{}`, a last newline."""
+
+    bare: str
+    """The digest of what is left. With any other, the user has changed the file since."""
+    head: int
+    middle: bytes
+    tail: int
+
+    @classmethod
+    def of(cls, text: str, bare: str) -> Self:
+        old, new = _bytes(text), _bytes(bare)
+        head = _in_common(old, new)
+        tail = _in_common(old[head:][::-1], new[head:][::-1])
+        return cls(sha256(new).hexdigest(), head, old[head : len(old) - tail], tail)
+
+    def restored(self, bare: str) -> str | None:
+        left = _bytes(bare)
+        if sha256(left).hexdigest() != self.bare:
+            return None
+        whole = left[: self.head] + self.middle + left[len(left) - self.tail :]
+        return whole.decode(errors="surrogatepass")
+
+
+class Receipt(msgspec.Struct):
+    hosts: dict[str, list[str]] = {}
+    """By the checkout in which `init` ran."""
+    originals: dict[str, Original] = {}
+    folders: list[str] = []
+    """Those that `init` created."""
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            return msgspec.json.decode(path.read_bytes(), type=cls)
+        except (OSError, ValueError, msgspec.DecodeError):
+            return cls()
+
+    def write(self, path: Path) -> None:
+        if self == Receipt():
+            path.unlink(missing_ok=True)
+        elif self != Receipt.read(path):
+            replace(path, msgspec.json.encode(self), 0o600)
+
+
+def receipt_path(store: str | None) -> Path:
+    """A project's is in its store. Without one, it is the user's."""
+    return Path(store or platformdirs.user_state_dir("recordar")) / "setup.json"
+
+
+def _in_common(one: bytes, other: bytes) -> int:
+    differences = (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differences, min(len(one), len(other)))
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode(errors="surrogatepass")

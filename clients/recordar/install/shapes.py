@@ -1,0 +1,101 @@
+"""The terms in which the table of hosts is written."""
+
+import os
+import re
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+Candidates = str
+"""Paths split by ` | `. The first that exists is used, or else the last.
+
+`${NAME:default}` is a variable, `{config}` the user's config folder as command-line tools keep
+it, and `{apps}` the one that desktop programs use.
+"""
+
+_HOOK_SECONDS = 5
+_END_SECONDS = 3
+"""Hosts wait this long to exit, and Codex allows no more."""
+
+
+@dataclass(frozen=True)
+class Files:
+    project: Candidates = ""
+    user: Candidates = ""
+
+
+@dataclass(frozen=True)
+class ServerList:
+    """Where a host lists its MCP servers, and how it writes one."""
+
+    files: Files
+    key: str = "mcpServers"
+    extra: Mapping[str, object] = field(default_factory=dict)
+    command_field: str = "command"
+    arguments_field: str | None = "args"
+    """None where the command is one list."""
+    name_field: str | None = None
+    project: str | None = None
+    """What to pass as `--project`, for a host that may not start servers in it."""
+    older_file: str = ""
+    """The user's file in older builds, which is also written where its folder exists."""
+
+    def launch(self, words: Sequence[str]) -> dict[str, object]:
+        if self.arguments_field is None:
+            return {self.command_field: list(words)}
+        return {self.command_field: words[0], self.arguments_field: list(words[1:])}
+
+    def entry(self, name: str, words: Sequence[str]) -> dict[str, object]:
+        named = {self.name_field: name} if self.name_field else {}
+        return {**named, **self.extra, **self.launch(words)}
+
+    def words(self, entry: Mapping[str, Any]) -> list[object]:
+        fields = (entry.get(self.command_field), entry.get(self.arguments_field or ""))
+        return [
+            word for each in fields if each for word in (each if type(each) is list else [each])
+        ]
+
+
+@dataclass(frozen=True)
+class HookFile:
+    files: Files
+    events: Mapping[str, str]
+    """Each with its matcher, or an empty one."""
+    is_nested: bool = True
+    ticks_a_second: int = 1
+    preamble: Mapping[str, object] = field(default_factory=dict)
+
+    def entry(self, event: str, matcher: str, line: str) -> dict[str, object]:
+        seconds = _END_SECONDS if event.lower() == "sessionend" else _HOOK_SECONDS
+        handler = {"type": "command", "command": line, "timeout": seconds * self.ticks_a_second}
+        matching = {"matcher": matcher} if matcher else {}
+        return {**matching, "hooks": [handler]} if self.is_nested else {**matching, **handler}
+
+
+@dataclass(frozen=True)
+class Host:
+    name: str
+    title: str
+    signs: str
+    """Programs and the user's folders that show that it is installed, split by ` | `."""
+    server: ServerList
+    instructions: Files = Files()
+    hooks: HookFile | None = None
+    plugin: Files | None = None
+    steps: str = "Restart it."
+    """What the user still has to do."""
+
+
+def expand(candidates: Candidates, base: Path) -> list[Path]:
+    return [base / _expanded(each) for each in candidates.split(" | ") if each]
+
+
+def _expanded(path: str) -> str:
+    roaming = "${APPDATA:~/AppData/Roaming}" if os.name == "nt" else ""
+    config = roaming or "${XDG_CONFIG_HOME:~/.config}"
+    apps = "~/Library/Application Support" if sys.platform == "darwin" else config
+    path = path.replace("{config}", config).replace("{apps}", apps)
+    path = re.sub(r"\$\{(\w+):(.*?)\}", lambda found: os.environ.get(found[1]) or found[2], path)
+    return os.path.expanduser(path)
