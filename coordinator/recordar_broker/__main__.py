@@ -1,4 +1,4 @@
-"""`python -m recordar_broker MODE STORE`: how clients start the broker, which they cannot import.
+"""`python -m recordar_broker MODE STORE`: how clients start the broker and its offline repairs.
 
 `launch` starts `background` and exits at once, so the broker is nobody's child and no host kills
 it with its own. Standard output stays open until a broker is ready, and carries the outcome.
@@ -29,9 +29,15 @@ def main(arguments: list[str]) -> int:
         case ["launch", store]:
             return launch(store)
         case ["background" | "serve" as mode, store, *options]:
+            from recordar_broker.server.crashes import record_crashes
             from recordar_broker.server.startup import run
 
+            record_crashes(store)
             return run(store, foreground=mode == "serve", options=options)
+        case ["repair", name, store, *options]:
+            from recordar_broker.keeping.repairs import run_repair
+
+            return run_repair(name, store, options)
     print("Start the broker with `recordar serve`.", file=sys.stderr)
     return 2
 

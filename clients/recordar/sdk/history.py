@@ -1,23 +1,33 @@
 """Reading the log, and undoing what it records."""
 
+import math
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Generator, Iterable
+from contextlib import closing, suppress
+from typing import Any
+
+from msgspec.structs import replace
 
 from recordar.sdk import inputs
-from recordar.sdk.client import Client, OnProgress
-from recordar.sdk.steps import Steps, operation
+from recordar.sdk.client import OnProgress
+from recordar.sdk.paths import locate
+from recordar.sdk.steps import Pause, Steps, Wait, operation
 from recordar.sdk.streams import Items, Stream, at_once
-from recordar_broker.protocol.base import Event, Moment
+from recordar.sdk.subscription import SubscriptionOperations
+from recordar_broker.protocol.base import Event
 from recordar_broker.protocol.errors import InvalidInput
 from recordar_broker.protocol.events import unpack
 from recordar_broker.protocol.history import (
     Changes,
+    Compare,
+    Differences,
+    Filter,
     KeyHistory,
     PreviewRevert,
-    ReadLog,
     RecentChanges,
     Reversal,
     Revert,
+    SearchLog,
     Selection,
     Version,
 )
@@ -25,7 +35,7 @@ from recordar_broker.protocol.history import (
 EventNumbers = int | str | range | Iterable[int | str] | None
 
 
-class HistoryOperations(Client):
+class HistoryOperations(SubscriptionOperations):
     @operation
     def history(self, key: str, *, since: inputs.When = None) -> Steps[tuple[Version, ...]]:
         """Every version of an entry, oldest first."""
@@ -38,10 +48,65 @@ class HistoryOperations(Client):
         most = inputs.integer("limit", limit, least=1) or 50
         return (yield from self.ask(RecentChanges(inputs.start("since", since) or 0, most)))
 
-    def events(self, *, since: inputs.When = None) -> Stream[Event]:
-        """The events after a position, up to the present. `subscribe` goes on from there."""
-        items = self._events(inputs.start("since", since) or 0)
+    def events(
+        self,
+        *,
+        since: inputs.When = None,
+        until: inputs.When = None,
+        key: str | None = None,
+        session: str | None = None,
+        agent: str | None = None,
+        kinds: inputs.Names = None,
+        path: str | None = None,
+        last: inputs.Number = None,
+        follow: bool = False,
+    ) -> Stream[Event]:
+        """The events after a position that meet every filter given, oldest first.
+
+        `last` keeps only so many, from the end. With `follow` it goes on to wait for more.
+        """
+        path = inputs.name("path", path)
+        wanted = Filter(
+            inputs.name("key", key) or "",
+            (inputs.name("session", session) or "").lower(),
+            inputs.name("agent", agent) or "",
+            tuple(kind.lower().replace("-", "_") for kind in inputs.names("kind", kinds)),
+            locate(self.project, path, "path").path if path else "",
+        )
+        ask = SearchLog(wanted, inputs.start("since", since) or 0, inputs.moment("until", until))
+        if follow and ask.until is not None:
+            raise InvalidInput.of("until", "cannot go with follow", "--since 1h --follow")
+        items = self._events(ask, inputs.integer("last", last), follow)
         return Stream(at_once(items), is_async=self.is_async)
+
+    def replay(
+        self,
+        *,
+        since: inputs.When = None,
+        until: inputs.When = None,
+        speed: float = 1.0,
+        longest_pause: inputs.Duration = 2.0,
+    ) -> Stream[Event]:
+        """The events of a range, with the pauses between them divided by `speed`."""
+        if not (isinstance(speed, int | float) and speed > 0):
+            raise InvalidInput.of("speed", "must be a number above 0", "10")
+        ask = SearchLog(Filter(), inputs.start("since", since) or 0, inputs.moment("until", until))
+        longest = inputs.seconds("longest_pause", longest_pause)
+        items = _paced(self._search(ask), speed, math.inf if longest is None else longest)
+        return Stream(at_once(items), is_async=self.is_async)
+
+    @operation
+    def diff(self, start: inputs.When, end: inputs.When = None) -> Steps[Differences]:
+        """The entries that differ between two moments. Without `end`, the second is now."""
+        first = inputs.required("start", inputs.moment("start", start), "7d")
+        ask = Compare(first, inputs.moment("end", end))
+        page = whole = yield from self.ask(ask)
+        entries = list(page.entries)
+        while page.more:
+            end_now = whole.end if ask.end is None else ask.end
+            page = yield from self.ask(replace(ask, end=end_now, after=entries[-1].key))
+            entries += page.entries
+        return Differences(whole.start, whole.end, tuple(entries))
 
     @operation
     def revert(
@@ -63,14 +128,71 @@ class HistoryOperations(Client):
             return preview
         return (yield from self.ask(Revert(selection), progress=progress))
 
-    def _events(self, after: Moment) -> Items[Event]:
+    def _events(self, ask: SearchLog, last: int | None, follow: bool) -> Items[Event]:
+        position = yield from self._search(ask) if last is None else self._tail(ask, last)
+
+        def search_on(event: Event) -> Items[Event]:
+            """The broker has the filters, so an event only says that there is more."""
+            nonlocal position
+            if event.seq > position:
+                position = yield from self._search(SearchLog(ask.filter, position))
+
+        if follow:
+            news: Any = yield from self._open(position, None, heartbeats=False)
+            yield from _each(news, search_on)
+
+    def _search(self, ask: SearchLog) -> Generator[Wait | Event, Any, int]:
+        """Returns the end of the range, which the first page fixes."""
         while True:
-            page = yield from self.ask(ReadLog(after))
+            page = yield from self.ask(ask)
             for packed in page.events:
                 yield unpack(packed)
             if page.position >= page.head:
-                return
-            after = page.position
+                return page.head
+            ask = replace(ask, after=page.position, until=page.head)
+
+    def _tail(self, ask: SearchLog, count: int) -> Generator[Wait | Event, Any, int]:
+        page = first = yield from self.ask(replace(ask, limit=count, from_end=True))
+        found = page.events[:count]
+        while page.events and len(found) < count:
+            rest = replace(ask, until=page.position, limit=count - len(found), from_end=True)
+            page = yield from self.ask(rest)
+            found = page.events + found
+        for packed in found:
+            yield unpack(packed)
+        return first.head
+
+
+def _paced(items: Generator[Wait | Event, Any, int], speed: float, longest: float) -> Items[Event]:
+    before: Event | None = None
+
+    def after_a_pause(event: Event) -> Items[Event]:
+        nonlocal before
+        if before and event.time > before.time:
+            yield Pause(min((event.time - before.time).total_seconds() / speed, longest))
+        before = event
+        yield event
+
+    return _each(items, after_a_pause)
+
+
+def _each(
+    items: Generator[Wait | Event, Any, Any], handle: Callable[[Event], Items[Event]]
+) -> Items[Event]:
+    """Put what `handle` makes of each event in its place. Waits pass through, both ways."""
+    with closing(items), suppress(StopIteration):
+        step = next(items)
+        while True:
+            if not isinstance(step, Wait):
+                yield from handle(step)
+                step = next(items)
+                continue
+            try:
+                outcome = yield step
+            except Exception as error:
+                step = items.throw(error)
+            else:
+                step = items.send(outcome)
 
 
 def _spans(events: EventNumbers) -> tuple[tuple[int, int], ...]:

@@ -3,6 +3,8 @@
 from recordar_broker.core.rules import Steps
 from recordar_broker.core.views import Views
 from recordar_broker.log.interface import Log
+from recordar_broker.log.record import Record
+from recordar_broker.protocol.base import Event
 from recordar_broker.protocol.errors import Unavailable
 from recordar_broker.protocol.events import FACTS, unpack
 from recordar_broker.protocol.wire import Progress
@@ -15,8 +17,13 @@ def replay(views: Views, log: Log, until: int) -> Steps[Views]:
     start = views.seq
     while views.seq < until:
         for record in log.read(views.seq, min(_STRIDE, until - views.seq)):
-            if record.header.kind not in FACTS:
-                raise Unavailable(f"Event {record.seq} is from a newer Recordar. Upgrade this one.")
-            views.apply(unpack(record.packed()))
+            views.apply(event_of(record))
         yield Progress("replaying", views.seq - start, until - start)
     return views
+
+
+def event_of(record: Record) -> Event:
+    """To skip a kind that it does not know would give this broker views that are wrong."""
+    if record.header.kind not in FACTS:
+        raise Unavailable(f"Event {record.seq} is from a newer Recordar. Upgrade this one.")
+    return unpack(record.packed())

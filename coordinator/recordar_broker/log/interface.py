@@ -1,6 +1,6 @@
 """What the broker needs of a log. One contract suite tests every implementation."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Protocol
 
 from recordar_broker.core.rules import Steps
@@ -39,3 +39,12 @@ class Log(Protocol):
         """False once its file was deleted or replaced. LMDB would commit into it regardless."""
 
     def close(self) -> None: ...
+
+
+def stretches(log: Log, until: int, size: int = 100) -> Iterator[list[Record]]:
+    """The records up to a position, in pieces to take turns between."""
+    position = 0
+    while position < until:
+        records = log.read(position, min(size, until - position))
+        position = records[-1].seq
+        yield records

@@ -10,7 +10,14 @@ from pathlib import Path
 import lmdb
 
 from recordar_broker.core.rules import Steps
-from recordar_broker.log.environment import INITIAL_MAP_BYTES, commit, open_environment
+from recordar_broker.log.environment import (
+    INITIAL_MAP_BYTES,
+    commit,
+    examine,
+    is_cut_short,
+    open_environment,
+    open_failure,
+)
 from recordar_broker.log.files import sync_folder
 from recordar_broker.log.interface import Behind
 from recordar_broker.log.record import GENESIS, Record, damaged, parse
@@ -19,22 +26,28 @@ from recordar_broker.protocol.wire import Progress
 _SEQ = struct.Struct(">Q")
 _SPAN = struct.Struct(">QQ")
 _READ_BYTES = 2 << 20
-_COPY_RECORDS = 200
+_COPY_RECORDS = 100
+_MAPPED_BYTES = 16 << 20
+_RECORD_BYTES = 1024
 
 
 class LmdbLog:
-    def __init__(self, path: Path, map_bytes: int = INITIAL_MAP_BYTES) -> None:
+    def __init__(
+        self, path: Path, map_bytes: int = INITIAL_MAP_BYTES, *, create: bool = True
+    ) -> None:
         self.path = path
         self.head, self.chain = 0, GENESIS
         self._map_bytes = map_bytes
         self._hidden: set[int] = set()
-        self._open()
+        self._mapped = 0
+        self._open(create=create)
 
     def append(self, records: Sequence[Record]) -> None:
         if records[0].seq != self.head + 1 or not records[0].follows(self.chain):
             raise Behind
         commit(self._environment, lambda transaction: self._put(transaction, records))
         self.head, self.chain = records[-1].seq, records[-1].chain
+        self._count_mapped(len(records) * _RECORD_BYTES)
 
     def read(self, after: int, limit: int) -> list[Record]:
         records: list[Record] = []
@@ -49,12 +62,16 @@ class LmdbLog:
                 chain = record.chain
                 if (size := size + len(record.stored.body)) > _READ_BYTES:
                     break
+        self._count_mapped(max(size, len(records) * _RECORD_BYTES))
         return records
 
     def find(self, request: bytes) -> range | None:
-        with self._environment.begin(self._requests) as transaction:
-            span = transaction.get(request)
-        return None if span is None else range(*_SPAN.unpack(span))
+        try:
+            with self._environment.begin(self._requests) as transaction:
+                span = transaction.get(request)
+            return None if span is None else range(*_SPAN.unpack(span))
+        except (lmdb.Error, struct.error) as error:
+            raise damaged(f"its index of requests cannot be read ({error})") from error
 
     def redact(self, seqs: Iterable[int]) -> Steps[None]:
         """Rewrite, sync and swap, since LMDB keeps the bytes of what it overwrites.
@@ -74,7 +91,7 @@ class LmdbLog:
                 path.replace(self.path)
                 sync_folder(self.path.parent)
             finally:
-                self._open()
+                self._open(create=False)
 
     def is_in_place(self) -> bool:
         try:
@@ -85,19 +102,40 @@ class LmdbLog:
     def close(self) -> None:
         self._environment.close()
 
-    def _open(self) -> None:
+    def _open(self, *, create: bool) -> None:
         try:
             self._environment = open_environment(self.path, self._map_bytes)
+        except lmdb.Error as error:
+            raise open_failure(self.path, error) from error
+        try:
             self._inode = self.path.stat().st_ino
-            self._events = self._environment.open_db(b"events")
-            self._requests = self._environment.open_db(b"requests")
+            self._find_head(create=create)
+        except BaseException:
+            self.close()
+            raise
+
+    def _find_head(self, *, create: bool) -> None:
+        try:
+            if is_cut_short(self._environment):
+                examine(self.path)
+            self._events = self._environment.open_db(b"events", create=create)
+            self._requests = self._environment.open_db(b"requests", create=create)
             with self._environment.begin(self._events) as transaction:
+                self.head = transaction.stat(self._events)["entries"]
                 cursor = transaction.cursor()
-                if cursor.last():
-                    (self.head,) = _SEQ.unpack(cursor.key())
-                    self.chain = parse(cursor.value(), self.head, None).chain
-        except (lmdb.InvalidError, lmdb.CorruptedError, lmdb.PageNotFoundError) as error:
-            raise damaged(f"{self.path.name} cannot be read ({error})") from error
+                if (cursor.key() if cursor.last() else _SEQ.pack(0)) != _SEQ.pack(self.head):
+                    raise damaged(f"{self.path.name} does not end with event {self.head}")
+        except lmdb.Error as error:
+            raise open_failure(self.path, error) from error
+        if self.head:
+            self.chain = self.read(self.head - 1, 1)[0].chain
+
+    def _count_mapped(self, size: int) -> None:
+        """Pages that were touched count as the process's memory until the file is mapped anew."""
+        self._mapped += size
+        if self._mapped > _MAPPED_BYTES:
+            self._mapped = 0
+            self._environment.set_mapsize(self._environment.info()["map_size"])
 
     def _put(self, transaction: lmdb.Transaction, records: Sequence[Record]) -> None:
         for record in records:

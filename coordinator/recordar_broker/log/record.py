@@ -11,10 +11,11 @@ from hashlib import blake2b
 
 import msgspec
 from msgspec import Raw, msgpack
+from msgspec.structs import replace
 
 from recordar_broker.protocol.base import Event, Value, kind_of
 from recordar_broker.protocol.errors import StoreDamaged
-from recordar_broker.protocol.keeping import Erased
+from recordar_broker.protocol.keeping import WAY_OUT, Erased
 from recordar_broker.protocol.wire import Packed, encode
 
 GENESIS = bytes(16)
@@ -68,6 +69,10 @@ class Record(Value, frozen=True):
     def erased(self) -> "Record":
         return Record(self.header, Stored(self.stored.header, self.chain, b"", b""))
 
+    def moved_after(self, chain: bytes) -> "Record":
+        """The same record in a log whose earlier ones were mended."""
+        return Record(self.header, replace(self.stored, chain=_hash(chain, self.stored.header)))
+
     def to_bytes(self) -> bytes:
         return encode(self.stored)
 
@@ -85,23 +90,23 @@ _HEADER = msgpack.Decoder(Header)
 _BODY = msgpack.Decoder(Body)
 
 
-def seal(event: Event, request: bytes, chain: bytes) -> Record:
+def seal(event: Event, request: bytes, chain: bytes, salt: bytes | None = None) -> Record:
     """The record of an event that follows the record with this chain."""
     body = encode(Body(Raw(encode(event.fact)), event.agent, event.branch, event.credential))
-    salt = os.urandom(16)
+    salt = salt or os.urandom(16)
     header = Header(event.seq, event.time, event.session, request, event.kind, _hash(salt, body))
     header_bytes = encode(header)
     return Record(header, Stored(header_bytes, _hash(chain, header_bytes), salt, body))
 
 
-def parse(data: bytes, seq: int, chain: bytes | None) -> Record:
-    """The record at `seq`, checked against its digest and, if given, the chain before it."""
+def parse(data: bytes, seq: int | None, chain: bytes | None) -> Record:
+    """A record, checked against its digest and, if given, its place and the chain before it."""
     try:
         stored = _STORED.decode(data)
         record = Record(_HEADER.decode(stored.header), stored)
-    except (msgspec.DecodeError, ValueError, RecursionError) as error:
+    except (msgspec.DecodeError, ValueError, OverflowError, RecursionError) as error:
         raise damaged(f"event {seq} cannot be decoded") from error
-    if record.seq != seq or (chain is not None and not record.follows(chain)):
+    if seq not in (None, record.seq) or (chain is not None and not record.follows(chain)):
         raise damaged(f"event {seq} does not follow the one before it")
     if not record.is_erased and record.header.digest != _hash(stored.salt, stored.body):
         raise damaged(f"event {seq} fails its checksum")
@@ -116,7 +121,7 @@ def erased_by(record: Record) -> tuple[int, ...]:
 
 
 def damaged(cause: str) -> StoreDamaged:
-    return StoreDamaged(f"The store is damaged: {cause}. Run `recordar verify` for the way out.")
+    return StoreDamaged(f"The store is damaged: {cause}. {WAY_OUT}")
 
 
 def _hash(first: bytes, second: bytes) -> bytes:

@@ -85,7 +85,8 @@ def _erase(memory: Memory, marker: Erased, seq: int) -> None:
     if marker.key_hash:
         memory.erased_keys.put(marker.salt, marker.key_hash, seq)
     if entry := memory.entries.pop(marker.entry, None):
-        del memory.ids[entry.key], memory.versions[entry.id]
+        memory.ids.pop(entry.key, None)
+        del memory.versions[entry.id]
 
 
 def _changed(fact: type[EntryFact], entry: Entry, turn: Turn, **changes: object) -> list[Fact]:

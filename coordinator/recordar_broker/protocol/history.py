@@ -22,6 +22,33 @@ class ReadLog(Ask[Events], frozen=True, tag="read_log"):
     limit: int = 1000
 
 
+class Filter(Value, frozen=True, omit_defaults=True):
+    """An event must meet every field that is set."""
+
+    key: str = ""
+    """A key, or a pattern with `*` and `?`."""
+    session: str = ""
+    """An id, or the start of one."""
+    agent: str = ""
+    kinds: tuple[str, ...] = ()
+    """Any of these, each a kind or the start of one: `claim` is every `claim_...`."""
+    path: str = ""
+    """A file, a folder or a pattern."""
+
+
+class SearchLog(Ask[Events], frozen=True, tag="search_log"):
+    """A page of the events in a range that meet a filter, oldest first.
+
+    With `from_end` they are the last of the range, and `position` is the event before them.
+    """
+
+    filter: Filter = Filter()
+    after: Moment = 0
+    until: Moment | None = None
+    limit: int = 1000
+    from_end: bool = False
+
+
 class Version(Entry, frozen=True, kw_only=True, omit_defaults=False):
     """An entry as one event left it. `agent`, `branch` and `session` are the event's."""
 
@@ -52,6 +79,28 @@ class RecentChanges(Ask[Changes], frozen=True, tag="recent_changes"):
 
     since: Moment = 0
     limit: int = 50
+
+
+class Difference(Value, frozen=True):
+    key: str
+    change: Literal["added", "changed", "forgotten", "superseded", "expired", "restored"]
+    before: Version | None
+    after: Version
+
+
+class Differences(Value, frozen=True):
+    start: int
+    end: int
+    entries: tuple[Difference, ...]
+    more: bool = False
+
+
+class Compare(Ask[Differences], frozen=True, tag="compare"):
+    """A page of the entries that differ between two moments, past the key `after`."""
+
+    start: Moment
+    end: Moment | None = None
+    after: str = ""
 
 
 class Selection(Value, frozen=True, omit_defaults=True):

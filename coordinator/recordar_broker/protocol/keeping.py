@@ -2,7 +2,11 @@
 
 from datetime import datetime
 
-from recordar_broker.protocol.base import Ask, Command, Fact, Value
+from recordar_broker.protocol.base import Ask, Command, Fact, Moment, Value
+
+BACKUP_SUFFIX = ".recordar"
+BACKUP_OPENING = b"Recordar backup\n"
+WAY_OUT = "Run `recordar verify` for the way out."
 
 
 class Erased(Fact, frozen=True, tag="erased"):
@@ -14,6 +18,10 @@ class Erased(Fact, frozen=True, tag="erased"):
     salt: bytes = b""
     key_hash: bytes = b""
     """Recognises the key in an import, without holding it."""
+
+
+class Lost(Fact, frozen=True, tag="lost"):
+    """Holds the place of an event that a salvage could not read, so that the numbers stay."""
 
 
 class Erasure(Value, frozen=True):
@@ -57,7 +65,7 @@ class Rebuilt(Value, frozen=True):
     entries: int
 
 
-class Rebuild(Command[Rebuilt], frozen=True, tag="rebuild"):
+class Rebuild(Ask[Rebuilt], frozen=True, tag="rebuild"):
     """Make the views and their snapshots anew from the log."""
 
 
@@ -92,7 +100,7 @@ class ReadBackup(Ask[Piece], frozen=True, tag="read_backup"):
     """The next bytes of a backup file. The client writes it, so it may be on another machine."""
 
     after: Bookmark | None = None
-    until: int | datetime | None = None
+    until: Moment | None = None
 
 
 class Replacement(Value, frozen=True):

@@ -1,7 +1,9 @@
 """The broker's own log: JSON lines in a bounded file. Callers pass no keys and no note text."""
 
 import logging
+import os
 import sys
+from contextlib import suppress
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
@@ -30,3 +32,10 @@ def open_logger(store: Path, *, to_stderr: bool) -> FilteringBoundLogger:
         wrapper_class=structlog.make_filtering_bound_logger(logging.INFO),
     ).bind()
     return logger
+
+
+def empty_log(store: Path) -> None:
+    """For an erasure: the message of an exception may have quoted a key."""
+    (store / f"{LOG_FILE}.1").unlink(missing_ok=True)
+    with suppress(FileNotFoundError):
+        os.truncate(store / LOG_FILE, 0)

@@ -1,0 +1,1 @@
+"""Looking after the store: erasure, reverts, checks, backups and repairs."""

@@ -1,0 +1,149 @@
+"""The long work that a broker does on its own store, one piece of it at a time."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from weakref import WeakKeyDictionary
+
+import anyio
+import anyio.to_thread
+
+from recordar_broker.core.rules import Steps, finish
+from recordar_broker.core.views import Views
+from recordar_broker.engine.replay import replay
+from recordar_broker.keeping import archive, shelf
+from recordar_broker.keeping.archive import Manifest
+from recordar_broker.keeping.copies import scrub_copies
+from recordar_broker.log.environment import write_failure
+from recordar_broker.log.interface import stretches
+from recordar_broker.log.record import GENESIS
+from recordar_broker.protocol.errors import InvalidInput, Unavailable
+from recordar_broker.protocol.settings import Settings
+from recordar_broker.protocol.wire import Progress
+from recordar_broker.server.broker import Broker
+from recordar_broker.server.logs import empty_log
+from recordar_broker.server.store import FORMAT_VERSION
+
+Report = Callable[[Progress], None]
+
+
+def _unheard(_: Progress) -> None:
+    pass
+
+
+class Keeper:
+    def __init__(self, broker: Broker) -> None:
+        self.turn = anyio.Lock()
+        """Held by whoever rewrites, copies or checks the log, or replaces the views."""
+        self.backed_up = 0
+        """The head of the last automatic backup."""
+        self._broker = broker
+        self._marks: tuple[str, ...] = ()
+
+    @property
+    def unscrubbed(self) -> list[int]:
+        """The markers of erasures whose bytes may still be somewhere."""
+        done = self._broker.store.identity.scrubbed
+        return [seq for seq in self._broker.engine.views.state.memory.erasures if seq > done]
+
+    @property
+    def backups_wanted(self) -> int:
+        try:
+            return Settings.read(str(self._broker.store.path)).backups
+        except InvalidInput:
+            return Settings().backups
+
+    async def scrub(self, report: Report = _unheard) -> None:
+        """Finish every erasure. Each part can be done again, so a crash anywhere loses nothing."""
+        async with self.turn:
+            try:
+                while markers := self.unscrubbed:
+                    await self._scrub(markers, report)
+            except OSError as error:
+                raise write_failure(self._broker.store.path / "*", error) from error
+
+    async def rebuild(self, report: Report = _unheard) -> None:
+        """Replace the views with a fresh replay. They serve until it has caught up with them."""
+        broker = self._broker
+        await broker.pacer.run(self._replace_views(), report)
+        async with broker.dispatcher.looking_back:
+            broker.time_machine.forget()
+
+    async def back_up(self) -> None:
+        self._marks = self._marks or await anyio.to_thread.run_sync(
+            shelf.marks_of, self._broker.store.path, abandon_on_cancel=True
+        )
+        await self._broker.pacer.run(self.backing_up())
+
+    def backing_up(self) -> Steps[None]:
+        log, manifest = self._broker.engine.log, self.manifest(self._broker.engine.views.seq)
+        yield from archive.write(shelf.place_for(manifest), manifest, stretches(log, manifest.head))
+        self.backed_up = manifest.head
+        shelf.rotate(log, self.backups_wanted)
+
+    def know(self, latest: Manifest) -> None:
+        self.backed_up, self._marks = latest.head, latest.marks
+
+    def manifest(self, head: int) -> Manifest:
+        broker, log = self._broker, self._broker.engine.log
+        origin, chain = (log.read(at, 1)[0].chain if head else GENESIS for at in (0, head - 1))
+        versions = broker.engine.views.state.memory.versions
+        is_whole = head == broker.engine.views.seq
+        entries = len(versions) if is_whole else sum(seqs[0] <= head for seqs in versions.values())
+        store, now = broker.store, broker.clock()
+        return Manifest(
+            FORMAT_VERSION,
+            str(store.path),
+            store.id,
+            now,
+            head,
+            chain,
+            origin,
+            entries,
+            self._marks,
+        )
+
+    async def _scrub(self, markers: list[int], report: Report) -> None:
+        broker, engine = self._broker, self._broker.engine
+        seqs = [seq for marker in markers for seq in engine.views.state.memory.erasures[marker]]
+        redacting = engine.log.redact(seqs)
+        next(redacting, None)  # From here on, no reader gets the text from the log.
+        broker.snapshots.clear()
+        async with broker.dispatcher.looking_back:
+            broker.time_machine.forget()
+        await broker.pacer.run(redacting, report)
+        await self.rebuild(report)
+        broker.semantic.purge()
+        if self.backups_wanted > 0:
+            with suppress(OSError, Unavailable):  # The old ones are then rewritten instead.
+                await self.back_up()
+                shelf.rotate(engine.log, keep=1)
+        events = [engine.reader.event(marker) for marker in markers]
+        await broker.pacer.run(scrub_copies(broker.store.path, engine.log, events), report)
+        empty_log(broker.store.path)
+        if broker.is_serving():
+            broker.store.note(scrubbed=max(markers))
+        else:
+            await anyio.sleep_forever()
+
+    def _replace_views(self) -> Steps[None]:
+        engine, fresh = self._broker.engine, Views()
+        while fresh.seq < engine.views.seq:
+            yield from replay(fresh, engine.log, engine.views.seq)
+            total = len(fresh.state.memory.entries)
+            for done, _ in enumerate(fresh.indexing()):
+                yield Progress("indexing", done, total)
+            # Taking turns, it might never catch up with busy writers. The last stretch is short.
+            if engine.views.seq - fresh.seq <= _LAST_STRETCH:
+                finish(replay(fresh, engine.log, engine.views.seq))
+        vars(engine.views).update(vars(fresh))
+        self._broker.snapshots.clear()
+
+
+_LAST_STRETCH = 200
+_KEEPERS = WeakKeyDictionary[Broker, Keeper]()
+
+
+def keeper_of(broker: Broker) -> Keeper:
+    if broker not in _KEEPERS:
+        _KEEPERS[broker] = Keeper(broker)
+    return _KEEPERS[broker]

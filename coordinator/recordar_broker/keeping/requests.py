@@ -1,0 +1,158 @@
+"""The requests that need more of the broker than a decision and an answer."""
+
+from bisect import bisect_right
+from contextlib import suppress
+from typing import Any
+
+import anyio
+
+from recordar_broker.engine.job import Job
+from recordar_broker.keeping import archive, remedies
+from recordar_broker.keeping.checking import check
+from recordar_broker.keeping.keeper import keeper_of
+from recordar_broker.memory.erasing import EraseEvent, find_mentions, marker_of
+from recordar_broker.memory.reverting import RollBack, Rollback, left_alone, make_plan
+from recordar_broker.protocol.base import Command, Event, kind_of
+from recordar_broker.protocol.errors import InvalidInput, RecordarError, Unavailable
+from recordar_broker.protocol.history import Reversal, Revert, Reverted
+from recordar_broker.protocol.keeping import (
+    Bookmark,
+    Erase,
+    EraseMessage,
+    Erasure,
+    Piece,
+    ReadBackup,
+    Rebuild,
+    Rebuilt,
+    Verification,
+    Verify,
+)
+from recordar_broker.protocol.messages import MessageSent
+from recordar_broker.protocol.wire import Progress, Response
+from recordar_broker.server.broker import Broker
+from recordar_broker.server.handlers import serves
+
+_ROLLBACKS = 32
+_PIECE_RECORDS = 200
+
+
+@serves(Erase, access="write")
+async def _erase(broker: Broker, ask: Erase, job: Job) -> Erasure:
+    marker = job.events[0].seq
+    await _scrub(broker, job)
+    searching = find_mentions(broker.engine.reader, ask.key, marker)
+    keys, messages = await broker.pacer.run(searching, job.report)
+    erased = broker.engine.views.state.memory.erasures[marker]
+    return Erasure(marker, len(erased), tuple(keys), tuple(messages))
+
+
+@serves(EraseMessage, access="write")
+async def _erase_message(broker: Broker, ask: EraseMessage, job: Job) -> Erasure:
+    if (kind := broker.engine.reader.event(ask.seq).kind) != kind_of(MessageSent):
+        cause = (
+            f"event {ask.seq} is `{kind}` and no message; `recordar log --kind message` has them"
+        )
+        raise InvalidInput.of("seq", cause, "42")
+    await _commit(broker, EraseEvent(ask.seq), job)
+    await _scrub(broker, job)
+    return Erasure(marker_of(broker.engine.views.state, ask.seq) or 0, 1)
+
+
+@serves(Revert, access="write")
+async def _revert(broker: Broker, ask: Revert, job: Job) -> Reversal:
+    """In small commits, between which others write. A retry goes on where this was cut short."""
+    began, reading = job.events[0].seq, broker.dispatcher.reading(job, broker.clock())
+    plan = await broker.pacer.run(make_plan(reading, ask.selection, began), job.report)
+    planned, plan.rollbacks = plan.rollbacks, []
+    for start in range(0, len(planned), _ROLLBACKS):
+        part = tuple(planned[start : start + _ROLLBACKS])
+        await _commit(broker, RollBack(began, part), job)
+        for rollback in part:
+            if (event := _successor(broker, rollback)) is None:
+                continue
+            if isinstance(event.fact, Reverted) and event.fact.revert == began:
+                plan.rollbacks.append(rollback)
+            else:
+                plan.left_alone.append(left_alone(rollback.undo.key, event))
+        job.report(Progress("reverting", start, len(planned)))
+        await anyio.sleep(0.002)
+    return plan.reversal(began)
+
+
+@serves(Verify)
+async def _verify(broker: Broker, _: Verify, job: Job) -> Verification:
+    keeper, unfinished = keeper_of(broker), None
+    try:
+        await _scrub(broker, job)
+    except Unavailable as error:
+        unfinished = error
+    async with keeper.turn:
+        found = await broker.pacer.run(check(broker.engine.log, broker.engine.views), job.report)
+    problems, ways = [], list[str]()
+    if found.damage:
+        problems, ways = [found.damage], [*remedies.for_damage(broker.store.path)]
+    elif unfinished:
+        problems = [str(unfinished)]
+    elif keeper.unscrubbed:
+        return await _verify(broker, _, job)  # An erasure came in between.
+    elif found.differences:
+        problems = [f"A fresh replay differs in {name}." for name in found.differences]
+        ways = ["`recordar rebuild` remakes the views. The log itself is sound."]
+    counts = found.events, found.erased, found.lost
+    return Verification(not problems, *counts, tuple(problems), tuple(ways))
+
+
+@serves(Rebuild)
+async def _rebuild(broker: Broker, _: Rebuild, job: Job) -> Rebuilt:
+    keeper, views = keeper_of(broker), broker.engine.views
+    async with keeper.turn:
+        await keeper.rebuild(job.report)
+    with suppress(Unavailable):
+        await broker.pacer.run(broker.snapshots.save(views))
+    return Rebuilt(views.seq, len(views.state.memory.entries))
+
+
+@serves(ReadBackup, access="read")
+async def _read_backup(broker: Broker, ask: ReadBackup, job: Job) -> Piece:
+    """The log only grows, so its records up to a head are consistent whatever is written since."""
+    keeper, engine = keeper_of(broker), broker.engine
+    if keeper.unscrubbed:
+        await _scrub(broker, job)
+    epoch, after = f"{broker.store.id}:{broker.store.identity.scrubbed}", ask.after
+    if after is None or after.epoch != epoch:
+        head = engine.views.seq if ask.until is None else engine.reader.position(ask.until)
+        manifest = keeper.manifest(head)
+        return Piece(archive.opening(manifest), Bookmark(0, head, epoch), manifest.shown(""))
+    position = max(after.position, 0)
+    records = engine.log.read(position, min(_PIECE_RECORDS, after.head - position))
+    return Piece(archive.joined(records), Bookmark(position + len(records), after.head, epoch))
+
+
+async def _scrub(broker: Broker, job: Job) -> None:
+    try:
+        await keeper_of(broker).scrub(job.report)
+    except Unavailable as error:
+        state = "An erasure is recorded, but its bytes are not gone yet; the broker keeps trying."
+        raise type(error)(f"{state} {error}") from error
+
+
+def _successor(broker: Broker, rollback: Rollback) -> Event | None:
+    """The version that came after the one that a rollback expected."""
+    seqs = broker.engine.views.state.memory.versions.get(rollback.entry.id, ())
+    later = seqs[bisect_right(seqs, rollback.expected) :]
+    return broker.engine.reader.event(later[0]) if later else None
+
+
+async def _commit(broker: Broker, command: Command[Any], on_behalf_of: Job) -> None:
+    responses: list[Response] = []
+    answered = anyio.Event()
+
+    def respond(response: Response) -> None:
+        responses.append(response)
+        answered.set()
+
+    caller, credential = on_behalf_of.caller, on_behalf_of.credential
+    broker.dispatcher.submit([Job(command, caller, credential=credential, respond=respond)])
+    await answered.wait()
+    if failure := responses[0].error:
+        raise RecordarError.from_failure(failure)

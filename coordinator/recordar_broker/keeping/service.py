@@ -1,0 +1,110 @@
+"""What a broker does for its store unasked: it finishes erasures, and it keeps backups."""
+
+from contextlib import suppress
+from datetime import timedelta
+
+import anyio
+import anyio.to_thread
+
+import recordar_broker.keeping.requests  # noqa: F401
+from recordar_broker.core.rules import finish
+from recordar_broker.keeping import shelf
+from recordar_broker.keeping.keeper import keeper_of
+from recordar_broker.protocol.errors import StoreDamaged, Unavailable
+from recordar_broker.server.broker import Broker
+
+_LOOK_SECONDS = 0.5
+_RETRY_SECONDS = 10
+_SETTLING_SECONDS = 10
+_BETWEEN_BACKUPS = timedelta(minutes=30)
+_MOST_EVENTS_AT_EXIT = 250_000
+"""A larger backup would keep the next broker waiting for too long."""
+
+
+async def finish_erasures(broker: Broker) -> None:
+    """Those of another machine's broker, and those that a crash or a full disk cut short."""
+    keeper = keeper_of(broker)
+    while True:
+        if keeper.unscrubbed:
+            try:
+                await keeper.scrub()
+            except Unavailable as error:
+                broker.logger.warning("erasure unfinished", cause=str(error))
+                await anyio.sleep(_RETRY_SECONDS)
+        await anyio.sleep(_LOOK_SECONDS)
+
+
+async def keep_backups(broker: Broker) -> None:
+    """One at the first entry, one every half hour, and one on the way out."""
+    keeper, due = keeper_of(broker), broker.clock()
+    try:
+        await anyio.sleep(_LOOK_SECONDS)
+        shelved = await anyio.to_thread.run_sync(shelf.everything)
+        if latest := next(
+            (e.manifest for e in shelved if e.manifest.store_id == broker.store.id), None
+        ):
+            keeper.know(latest)
+            due = max(latest.time + _BETWEEN_BACKUPS, due + timedelta(seconds=_SETTLING_SECONDS))
+        while True:
+            if broker.clock() >= due and _has_news(broker):
+                due = broker.clock() + _BETWEEN_BACKUPS
+                await _back_up(broker)
+            await anyio.sleep(_LOOK_SECONDS)
+    finally:
+        _on_the_way_out(broker)
+
+
+async def offer_backups(broker: Broker) -> None:
+    """While a store has no entry, every reply says that its repository has a backup."""
+    views = broker.engine.views
+    if views.state.memory.entries or views.state.memory.erasures:
+        return
+    broker.preparations.append(looked := anyio.Event())
+    backups = await anyio.to_thread.run_sync(shelf.of_repository, broker.store.path)
+    found, offer = shelf.fullest(backups), ""
+    if found and (backup := found.manifest).entries and not broker.warning:
+        count = "1 entry" if backup.entries == 1 else f"{backup.entries} entries"
+        offer = broker.warning = (
+            f"This store is empty, but its repository has an automatic backup of "
+            f"{backup.time:%Y-%m-%d} with {count}. `recordar restore` brings it back."
+        )
+
+    def withdraw() -> None:
+        if views.state.memory.entries and broker.warning == offer:
+            broker.warning = ""
+
+    if offer:
+        broker.listeners.append(withdraw)
+    looked.set()
+
+
+def _has_news(broker: Broker) -> bool:
+    keeper, views = keeper_of(broker), broker.engine.views
+    has_more = bool(views.state.memory.entries) and views.seq > keeper.backed_up
+    return has_more and not keeper.unscrubbed and keeper.backups_wanted > 0
+
+
+async def _back_up(broker: Broker) -> None:
+    """It reads every record, so it is also what finds damage in old ones."""
+    keeper = keeper_of(broker)
+    try:
+        async with keeper.turn:
+            if _has_news(broker):
+                await keeper.back_up()
+    except (OSError, Unavailable) as error:
+        broker.logger.warning("backup failed", cause=str(error))
+        if isinstance(error, StoreDamaged):
+            broker.warning = str(error)
+
+
+def _on_the_way_out(broker: Broker) -> None:
+    """A log that was deleted with its clone is still open, so its last events can be saved."""
+    store, log = broker.store, broker.engine.log
+    is_in_place = store.is_in_place() and log.is_in_place()
+    with suppress(OSError):
+        if is_in_place and log.head > store.identity.reached:
+            store.note(reached=log.head)
+    is_wanted = is_in_place or (shelf.folder() / store.id).exists()
+    with suppress(OSError, Unavailable):
+        if is_wanted and log.head <= _MOST_EVENTS_AT_EXIT and _has_news(broker):
+            finish(keeper_of(broker).backing_up())
