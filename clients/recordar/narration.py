@@ -9,13 +9,14 @@ from recordar_broker.protocol.base import Event
 _NAMED = 3
 _QUOTED_CHARACTERS = 200
 _ENTRY_VERBS = {"remembered": "saved", "forgotten": "forgot"}
-_SESSION_ENDS = {"left": "left", "died": "ended with its process", "lease": "timed out"}
+_CONFLICTS = {"overlap": "an overlap in", "claimed": "a claim on", "collision": "a collision in"}
+_SESSION_ENDS = {"left": "it left", "died": "its process is gone", "lease": "it fell silent"}
 _CLAIM_ENDS = {
     "released": "released {paths}",
-    "expired": "{holder}'s claim on {paths} expired",
-    "holder_gone": "{paths} is free, since {holder} has gone",
+    "expired": "saw {holder}'s claim on {paths} expire",
+    "holder_gone": "freed {paths}, since {holder} has gone",
     "broken": "broke {holder}'s claim on {paths}",
-    "wait_over": "{holder} stopped waiting for {paths}",
+    "wait_over": "ended {holder}'s wait for {paths}",
 }
 
 
@@ -44,7 +45,9 @@ def _of_sessions(event: Event) -> str | None:
         case presence.SessionChanged(session):
             return f"carried on, on {session.branch}" if session.branch else "carried on"
         case presence.SessionEnded(session, reason):
-            return f"session {session} " * (session != event.session) + _SESSION_ENDS[reason]
+            if session == event.session:
+                return "left"
+            return f"ended session {session}: {_SESSION_ENDS[reason]}"
         case presence.BranchSwitched(was=was, branch=branch):
             return f"saw a worktree switch from {was} to {branch}"
         case messages.MessageSent(text, _, to):
@@ -66,10 +69,9 @@ def _of_files(event: Event) -> str | None:
             gravest = next((each for each in changed if each.level == "collision"), changed[0])
             more = f", and {len(changed) - 1} more" * (len(changed) > 1)
             sides = _some([party.agent for party in gravest.parties])
-            kind = "claim crossed" if gravest.level == "claimed" else gravest.level
-            return f"{kind} in {gravest.path} ({sides}){more}"
+            return f"found {_CONFLICTS[gravest.level]} {gravest.path} ({sides}){more}"
         case presence.ConflictsChanged(cleared=cleared):
-            return f"no more conflict in {_some(cleared)}"
+            return f"cleared the conflict in {_some(cleared)}"
     return None
 
 
@@ -79,7 +81,7 @@ def _of_claims(event: Event) -> str | None:
             return f"queued for {_some(claim.paths)}"
         case claims.ClaimGranted(claim):
             is_own = claim.session == event.session
-            verb = "claimed {}" if is_own else "{} passed to {}"
+            verb = "claimed {}" if is_own else "handed {} to {}"
             reason = f": {clipped(claim.reason, _QUOTED_CHARACTERS)}" * bool(claim.reason)
             return verb.format(_some(claim.paths), claim.agent) + reason
         case claims.ClaimChanged(claim, released):

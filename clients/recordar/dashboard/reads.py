@@ -1,16 +1,17 @@
 """The GET routes under /api, each named after its function. The SDK checks their arguments."""
 
 import os
+from collections.abc import Sequence
 
 import anyio.to_thread
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from recordar.dashboard.versions import revisions
 from recordar.narration import narrate
 from recordar.sdk import inputs
 from recordar.sdk.session import AsyncSession
 from recordar_broker.protocol.base import Event
-from recordar_broker.protocol.memory import Status
+from recordar_broker.protocol.memory import EntryView, Status
 from recordar_broker.protocol.overview import topic_of
 
 Text = str | None
@@ -70,9 +71,9 @@ async def entries(
     filters = {"category": category, "tags": tags, "file": file, "from_date": from_date}
     if inputs.name("query", query) and inputs.choice("status", status, Status) in (None, "active"):
         found = await client.recall(query, limit=most, explain=True, as_of=as_of, **filters)
-        return {"entries": found.entries, "total": None, "remarks": found.remarks}
+        return {"entries": _judged(client, found.entries), "total": None, "remarks": found.remarks}
     page = await client.browse(query, status=status, limit=most, as_of=as_of, **filters)
-    return {"entries": page.entries, "total": page.total, "remarks": ()}
+    return {"entries": _judged(client, page.entries), "total": page.total, "remarks": ()}
 
 
 async def entry(
@@ -82,7 +83,7 @@ async def entry(
     shown = await client.show(key, as_of=as_of)
     history = [each for each in await client.history(key) if each.version <= shown.version]
     return {
-        "entry": shown,
+        "entry": _judged(client, [shown])[0],
         "graph": await client.neighbourhood(key, as_of=as_of),
         "versions": await anyio.to_thread.run_sync(revisions, history, most),
     }
@@ -96,7 +97,14 @@ HANDLERS = (status, swarm, collision, timeline, events, entries, entry, stats)
 
 
 def described(event: Event, *, facts: bool) -> dict[str, object]:
-    fields = asdict(event) | {"topic": topic_of(event.kind), "summary": narrate(event)}
+    fields = asdict(event) | {"topic": topic_of(event.kind, event.fact), "summary": narrate(event)}
     if not facts:
         del fields["fact"]
     return fields
+
+
+def _judged(client: AsyncSession, found: Sequence[EntryView]) -> Sequence[EntryView]:
+    """With a remote broker and no checkout, as in a container, every file would seem gone."""
+    if client.project.git_dir or not client.project.remote():
+        return found
+    return [replace(each, stale=False, file_hash=None) for each in found]

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from recordar_broker.core.rules import Past, Steps
 from recordar_broker.protocol.events import unpack
-from recordar_broker.protocol.overview import TOPICS, topic_of
+from recordar_broker.protocol.overview import TOPICS, colliders, topic_of
 from recordar_broker.protocol.presence import SessionEnded
 from recordar_broker.protocol.wire import Packed
 
@@ -19,12 +19,16 @@ Rows = NDArray[np.void]
 
 _ROW = np.dtype([("time", "<f8"), ("session", "<u4"), ("topic", "u1")])
 _BLOCK = 128
+_OF_OTHERS = ("session_ended", "conflicts_changed")
+"""Kinds that belong in other lanes than their author's."""
 
 
 class Headers:
     def __init__(self) -> None:
         self.numbers = {"": 0}
         """A number for each session id, which is what the `session` column holds."""
+        self.collisions: dict[str, list[int]] = {}
+        """By session, the events that report it as colliding. An observer is their author."""
         self._blocks: dict[int, Rows] = {}
 
     def between(self, log: Past, after: int, until: int) -> Steps[Rows]:
@@ -45,10 +49,12 @@ class Headers:
 
     def _row(self, event: Packed) -> tuple[float, int, int]:
         """A session's end belongs to it, whoever noticed."""
-        fact = unpack(event).fact if event.kind == "session_ended" else None
+        fact = unpack(event).fact if event.kind in _OF_OTHERS else None
         session = fact.session if isinstance(fact, SessionEnded) else event.session
         number = self.numbers.setdefault(session, len(self.numbers))
-        return event.time.timestamp(), number, TOPICS.index(topic_of(event.kind))
+        for collider in colliders(fact):
+            self.collisions.setdefault(collider, []).append(event.seq)
+        return event.time.timestamp(), number, TOPICS.index(topic_of(event.kind, fact))
 
 
 _BY_LOG = WeakKeyDictionary[Past, Headers]()

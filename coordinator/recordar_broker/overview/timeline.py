@@ -39,7 +39,9 @@ def timeline(reading: Reading, query: Timeline) -> Steps[Lanes]:
             who = known.agent, known.branch, max(known.started, start), None
         else:
             who = chart.visitor(reading, own) if session else ("", "", start, None)
-        lanes.append(Lane(session, *who, chart.marks(own)))
+        collided = np.array(headers.collisions.get(session, ()), np.intp)
+        collided = collided[(collided > after) & (collided <= head)] - after - 1
+        lanes.append(Lane(session, *who, chart.marks(np.union1d(own, collided))))
         yield None
     return Lanes(start, end, chart.buckets, len(rows), tuple(lanes), len(sessions) - len(lanes))
 

@@ -3,10 +3,11 @@
 from datetime import datetime
 from typing import Literal, get_args
 
-from recordar_broker.protocol.base import Query, Value
+from recordar_broker.protocol.base import Fact, Query, Value
 from recordar_broker.protocol.memory import Category, Page, Status
+from recordar_broker.protocol.presence import ConflictsChanged
 
-Topic = Literal["session", "file", "message", "memory", "claim", "conflict"]
+Topic = Literal["session", "file", "message", "memory", "claim", "conflict", "collision"]
 """What an event is about, from routine to notable."""
 TOPICS: tuple[Topic, ...] = get_args(Topic)
 
@@ -23,8 +24,17 @@ _TOPIC_BY_FIRST_WORD: dict[str, Topic] = {
 }
 
 
-def topic_of(kind: str) -> Topic:
+def topic_of(kind: str, fact: Fact | None = None) -> Topic:
+    """Only with its fact can a collision be told from a milder conflict."""
+    if colliders(fact):
+        return "collision"
     return _TOPIC_BY_FIRST_WORD.get(kind.partition("_")[0], "memory")
+
+
+def colliders(fact: Fact | None) -> set[str]:
+    """The sessions that a fact reports as colliding."""
+    conflicts = fact.changed if isinstance(fact, ConflictsChanged) else ()
+    return {party.session for each in conflicts for party in each.parties if party.collisions}
 
 
 class Mark(Value, frozen=True):

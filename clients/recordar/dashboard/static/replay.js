@@ -98,5 +98,5 @@ export function replayBar() {
 function lastEvent() {
   const event = state.data.events?.events.at(-1);
   if (!event) return state.shown && h("span", "Nothing has happened yet");
-  return [h("time.if-wide", date(event.time)), h("span", h("bdi", event.agent), " ", h("bdi", event.summary))];
+  return [h("time.if-wide", date(event.time)), h("span", h("bdi", event.agent || "broker"), " ", h("bdi", event.summary))];
 }

@@ -68,5 +68,5 @@ function facts(entry) {
 /** The log knows a file's hash at a save, but not when the file changed. */
 function freshness({ stale, file_hash }) {
   if (showsPast() || file_hash === null) return "";
-  return stale ? "changed since this was saved" : "unchanged since";
+  return stale ? "has changed since this was saved" : "has not changed";
 }

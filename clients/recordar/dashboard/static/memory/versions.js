@@ -34,7 +34,7 @@ function version(each) {
       h("a", { href: href({ at: seq }), title: "Show everything as of this event" }, `event ${number(seq)}`),
       session && action("", () => revert({ ...each, id: session }), undo),
     ),
-    hasNewText && diff(each.diff),
+    hasNewText && diff(each.version > 1 ? each.diff : [["same", each.diff[0][1]]]),
     changes.map(({ field, before, after }) =>
       h("p.diff.change", h("span.note", field), " ", h("del", shown(before)), " → ", h("ins", shown(after))),
     ),

@@ -23,7 +23,7 @@ function line({ seq, time, topic, agent, summary }) {
       "a",
       { href: href({ at: seq }), title: `Show everything as of event ${number(seq)}` },
       topicIcon(topic),
-      h("p", topic !== "conflict" && agent && [h("bdi.agent", agent), " "], h("bdi", summary)),
+      h("p", h("bdi.agent", agent || "broker"), " ", h("bdi", summary)),
       h("time", clock(time)),
     ),
   );
