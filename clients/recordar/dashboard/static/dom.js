@@ -51,13 +51,15 @@ function reconcile(parent, children) {
 
 /** Moving a node takes its focus away, so the others move around the one that has it. */
 function arrange(parent, nodes) {
-  let next = null;
-  for (const node of nodes.toReversed()) {
-    if (node.parentNode !== parent || node.nextSibling !== next) {
-      if (!node.contains(document.activeElement)) parent.insertBefore(node, next);
-      else while (node.nextSibling !== next) parent.insertBefore(node.nextSibling, node);
+  let next = parent.firstChild;
+  for (const node of nodes) {
+    if (node === next) {
+      next = node.nextSibling;
+    } else if (node.contains(document.activeElement)) {
+      while (node.nextSibling !== next) node.after(node.previousSibling);
+    } else {
+      parent.insertBefore(node, next);
     }
-    next = node;
   }
 }
 
