@@ -24,10 +24,10 @@ _MOST = 200
 _FILES_SHOWN = 5
 _MESSAGE_TOKENS = 50
 _PATH = re.compile(r"[\w@.\[\]-]+(?:/[\w@.\[\]-]*)+|[\w-]+\.[A-Za-z]\w*")
-_SESSION_ROW = {"toon": 30, "json": 110}
+_SESSION_ROW = {"toon": 22, "json": 110}
 _CONFLICT_ROW = {"toon": 8, "json": 25}
-_PARTY = {"toon": 12, "json": 70}
-_LEFT_OFF_ROW = {"toon": 45, "json": 65}
+_PARTY = {"toon": 5, "json": 70}
+_LEFT_OFF_ROW = {"toon": 32, "json": 65}
 _TABLE_HEAD = 18
 
 

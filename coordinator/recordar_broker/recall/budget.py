@@ -131,4 +131,4 @@ def _note(cut: list[str], left_out: list[str], budget: Budget) -> list[str]:
 
 
 def _some(keys: list[str], named: int) -> str:
-    return f" ({' '.join(keys[:named])}{' …' * (len(keys) > named)})" if named else ""
+    return f" ({';'.join(keys[:named])}{' …' * (len(keys) > named)})" if named else ""

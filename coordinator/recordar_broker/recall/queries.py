@@ -26,7 +26,7 @@ from recordar_broker.recall.postings import Mask
 from recordar_broker.recall.ranking import Hit, Search
 
 DEFAULT_LIMIT = 8
-DEFAULT_BUDGET = 1500
+DEFAULT_BUDGET = 2000
 MOST_RESULTS = 10_000
 
 _SECTIONS = {"pinned": 0, "match": 1, "neighbour": 1, "warning": 2, "important": 3, "recent": 3}

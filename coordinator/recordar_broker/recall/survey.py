@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from datetime import datetime
+from functools import partial
 from typing import get_args
 
 from recordar_broker.core.rules import Steps
@@ -15,7 +16,8 @@ from recordar_broker.recall import links, related, words
 from recordar_broker.recall.index import Index
 from recordar_broker.recall.updates import updates
 
-_ALIKE = 0.75
+_IMPORTANCES = get_args(Importance)
+_ALIKE = 0.7
 """The share of their words that two near-duplicates have in common."""
 _TURNING_WORDS = re.compile(
     r"\d+|\b(?:not?|never|without|nunca|sin|before|after|antes|despues|on|off)\b|n't"
@@ -59,44 +61,57 @@ def dangling(memory: Memory, entry: Entry, now: datetime) -> Iterator[Finding]:
 def _redundant(index: Index, active: list[Entry], now: datetime) -> Steps[list[Finding]]:
     """Entries are met from the most worth keeping down, and each is held against those kept."""
     found: dict[str, Finding] = {}
-    kept: set[str] = set()
+    keepers: dict[str, Entry] = {}  # By id: the entry itself, or the one that it repeats.
     by_text: dict[tuple[str, str | None, str | None], Entry] = {}
-    for done, entry in enumerate(sorted(active, key=_worth, reverse=True)):
+    for done, entry in enumerate(sorted(active, key=partial(_worth, index), reverse=True)):
         nearest = related.nearest(index, entry, now)
         text = " ".join(entry.content.casefold().split())
-        same = by_text.setdefault((text, entry.path, entry.path_scope), entry)
-        rivals = [other for other in nearest if other.id in kept]
-        if same is not entry:
-            keeper = found[same.id].other if same.id in found else same.key
-            found[entry.id] = _duplicate(entry, keeper, f"says the same as {keeper}", sure=True)
-        elif finding := _near_duplicate(entry, rivals) or _outdated(entry, nearest):
+        twin = by_text.setdefault((text, entry.path, entry.path_scope), entry)
+        if twin is entry:
+            kept = (other for other in nearest if keepers.get(other.id) is other)
+            keeper = next((other for other in kept if _are_alike(entry, other)), entry)
+        else:
+            keeper = keepers[twin.id]
+        keepers[entry.id] = keeper
+        if finding := _outdated(entry, nearest) if keeper is entry else _duplicate(entry, keeper):
             found[entry.id] = finding
-        if entry.id not in found:
-            kept.add(entry.id)
         yield Progress("comparing", done, len(active)) if done % 1000 == 999 else None
     return list(found.values())
 
 
-def _worth(entry: Entry) -> tuple[bool, int, datetime, str]:
-    return entry.pin, -get_args(Importance).index(entry.importance), entry.updated, entry.key
+def _worth(index: Index, entry: Entry) -> tuple[bool, int, float, datetime, str]:
+    slot = index.slot_of(entry.key)
+    length = 0 if slot is None else float(index.length[slot])
+    return entry.pin, -_IMPORTANCES.index(entry.importance), length, entry.updated, entry.key
 
 
-def _near_duplicate(entry: Entry, rivals: list[Entry]) -> Finding | None:
-    own = _vocabulary(entry) if rivals else set()
-    for other in rivals:
-        theirs = _vocabulary(other)
-        alike = len(own & theirs) / max(len(own | theirs), 1)
-        same_place = (entry.path, entry.path_scope) == (other.path, other.path_scope)
-        if alike >= _ALIKE and same_place and _turning_words(entry) == _turning_words(other):
-            detail = f"shares {alike:.0%} of its words with {other.key}"
-            # Where each has a word that the other lacks, they may be about two things.
-            return _duplicate(entry, other.key, detail, sure=own <= theirs or theirs <= own)
-    return None
+def _are_alike(entry: Entry, other: Entry) -> bool:
+    return (
+        (entry.path, entry.path_scope) == (other.path, other.path_scope)
+        and _likeness(entry, other) >= _ALIKE
+        and _turning_words(entry) == _turning_words(other)
+    )
 
 
-def _duplicate(entry: Entry, keeper: str, detail: str, sure: bool) -> Finding:
-    fix: Fix | None = "supersede" if sure and not entry.pin else None
-    return Finding("duplicate", entry.key, entry.version, detail, keeper, fix)
+def _likeness(entry: Entry, other: Entry) -> float:
+    own, theirs = set(_terms(entry)), set(_terms(other))
+    return len(own & theirs) / max(len(own | theirs), 1)
+
+
+def _duplicate(entry: Entry, keeper: Entry) -> Finding:
+    detail = f"says the same as {keeper.key}"
+    if _terms(entry) != _terms(keeper):
+        detail = f"shares {_likeness(entry, keeper):.0%} of its words with {keeper.key}"
+    fix: Fix | None = "supersede" if _adds_nothing(entry, keeper) else None
+    return Finding("duplicate", entry.key, entry.version, detail, keeper.key, fix)
+
+
+def _adds_nothing(entry: Entry, keeper: Entry) -> bool:
+    """The keeper has all its words, in their order, and will be shown wherever it would be."""
+    theirs = iter(_terms(keeper))
+    outlasts = keeper.ttl is None or (entry.ttl is not None and entry.ttl <= keeper.ttl)
+    same_kind = entry.category in (keeper.category, "knowledge")
+    return outlasts and same_kind and not entry.pin and all(t in theirs for t in _terms(entry))
 
 
 def _outdated(entry: Entry, nearest: list[Entry]) -> Finding | None:
@@ -107,8 +122,8 @@ def _outdated(entry: Entry, nearest: list[Entry]) -> Finding | None:
     return Finding("outdated", entry.key, entry.version, detail, newer.key)
 
 
-def _vocabulary(entry: Entry) -> set[str]:
-    return set(words.terms(words.chunks(entry.content), spanish=False))
+def _terms(entry: Entry) -> list[str]:
+    return words.terms(words.chunks(entry.content), spanish=False)
 
 
 def _turning_words(entry: Entry) -> set[str]:
