@@ -32,7 +32,7 @@ def make_repository(path, files=None):
         (path / name).parent.mkdir(parents=True, exist_ok=True)
         (path / name).write_text(text)
     git(path, "add", "-A")
-    git(path, "commit", "-q", "-m", "Start")
+    git(path, "commit", "-q", "-m", f"Start {path}")  # Else all would be clones of one.
     return path
 
 

@@ -6,6 +6,7 @@ from typing import Literal, Self, TypeVar
 from recordar.sdk.client import session_id
 from recordar.sdk.control import ControlOperations
 from recordar.sdk.history import HistoryOperations
+from recordar.sdk.keeping import KeepingOperations
 from recordar.sdk.link import Link
 from recordar.sdk.moving import MovingOperations
 from recordar.sdk.overview import OverviewOperations
@@ -26,6 +27,7 @@ class Operations(
     OverviewOperations,
     MovingOperations,
     SwarmOperations,
+    KeepingOperations,
     HistoryOperations,
     SubscriptionOperations,
     ControlOperations,

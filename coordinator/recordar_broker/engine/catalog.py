@@ -2,8 +2,11 @@
 
 import recordar_broker.claims.queries
 import recordar_broker.core.domain
+import recordar_broker.memory.erasing
 import recordar_broker.memory.history
 import recordar_broker.memory.queries
+import recordar_broker.memory.reverting
+import recordar_broker.memory.searching
 import recordar_broker.moving.rules
 import recordar_broker.overview.browse
 import recordar_broker.overview.neighbourhood

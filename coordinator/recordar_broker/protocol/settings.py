@@ -17,6 +17,8 @@ class Settings(Value, frozen=True, omit_defaults=True):
     """Hooks deny an edit to a file that another session has claimed, instead of warning."""
     observe: bool = True
     """Watch the worktrees of live sessions for edits."""
+    backups: int = 3
+    """How many automatic backups to keep in the user's data folder. 0 makes none."""
     remote: str | None = None
     """A credentials file: use the broker that it names instead of a local one."""
 

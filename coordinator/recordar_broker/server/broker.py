@@ -3,7 +3,7 @@
 import gc
 import time
 from collections.abc import Callable, Coroutine, Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, suppress
 from importlib import metadata
 from typing import Any
 
@@ -76,7 +76,6 @@ class Broker:
     async def run(self, services: Sequence[Service], on_ready: Callable[[], None]) -> None:
         self._stopped = anyio.Event()
         with ExitStack() as stack:
-            stack.enter_context(closing(self.snapshots))
             stack.callback(self._save_last_snapshot)
             door = stack.enter_context(local_door(self.store.place))
             async with anyio.create_task_group() as tasks:

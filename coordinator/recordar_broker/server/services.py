@@ -1,5 +1,6 @@
 """Every task that runs beside the requests."""
 
+from recordar_broker.keeping import service as keeping
 from recordar_broker.semantic.service import keep_vectors
 from recordar_broker.server import liveness, upkeep
 from recordar_broker.server.broker import Service
@@ -14,4 +15,7 @@ SERVICES: list[Service] = [
     upkeep.take_snapshots,
     upkeep.leave_when_idle,
     keep_vectors,
+    keeping.finish_erasures,
+    keeping.keep_backups,
+    keeping.offer_backups,
 ]
