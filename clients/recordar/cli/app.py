@@ -50,10 +50,6 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in _MODULES and cmd_name not in self.commands:
-            from importlib.util import find_spec
-
-            if not find_spec(f"recordar.cli.{_MODULES[cmd_name]}"):
-                return None
             for found in vars(import_module(f"recordar.cli.{_MODULES[cmd_name]}")).values():
                 if isinstance(found, click.Command) and found.name == cmd_name:
                     self.add_command(add_place_options(found))
@@ -68,9 +64,8 @@ class _Commands(click.Group):
                 for name in " ".join(modules.values()).split()
                 if (command := self.get_command(ctx, name))
             ]
-            if rows:
-                with formatter.section(heading):
-                    formatter.write_dl(rows)
+            with formatter.section(heading):
+                formatter.write_dl(rows)
 
 
 @add_place_options
@@ -86,9 +81,7 @@ def recordar() -> None:
 
 def run(arguments: list[str]) -> int:
     """Run one command line, and return its exit code."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+    _prepare_streams()
     try:
         code = _invoke(arguments)
         sys.stdout.flush()
@@ -104,6 +97,17 @@ def run(arguments: list[str]) -> int:
         output.error(str(error))
         return 1
     return code
+
+
+def _prepare_streams() -> None:
+    """A pipe gets UTF-8 whatever the locale, or JSON could not pass. A closed stream is empty."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        stream = getattr(sys, name)
+        if stream is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
+        elif mode == "w" and isinstance(stream, io.TextIOWrapper):
+            encoding = stream.encoding if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
 
 
 def _invoke(arguments: list[str]) -> int:

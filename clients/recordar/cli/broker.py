@@ -125,6 +125,8 @@ def mcp(format: Rendering, tools: str) -> None:
     from recordar.mcp.identity import Sessions
     from recordar.mcp.server import serve
 
+    if sys.stdin.isatty():
+        output.remark("Waiting for an MCP client. `recordar init` connects one; Ctrl-D leaves.")
     serve(import_module(_TOOLSETS[tools]).TOOLSET, Sessions(*where()), format)
 
 

@@ -73,7 +73,7 @@ def remember(key: str, content: str | None, as_json: bool, **fields: Any) -> Non
 
 def _piped() -> str:
     """PowerShell writes UTF-16, and says so with a byte order mark."""
-    data = sys.stdin.buffer.read(limits.REQUEST_BYTES + 1) if sys.stdin else b""
+    data = sys.stdin.buffer.read(limits.REQUEST_BYTES + 1)
     if len(data) > limits.REQUEST_BYTES:
         raise InvalidInput.of("content", "is over the limit of 256 KiB", '"Use Postgres"')
     try:
@@ -149,11 +149,13 @@ def forget(key: str, hard: bool, yes: bool, as_json: bool) -> None:
     client = visit()
     if not hard:
         return _done(client.forget(key), as_json, "Forgot", key, "`recordar unforget` undoes it.")
+    from recordar.cli.keeping import report_erasure
+
     entry = client.show(key)
     confirm(f"Erase {entry.key} and all its history? This cannot be undone.", yes=yes)
     with output.progress() as progress:
         erased = client.erase(key, progress=progress)
-    return _done(erased, as_json, "Erased", key, "Backups and exports made earlier still hold it.")
+    return report_erasure(erased, as_json)
 
 
 @click.command()

@@ -33,10 +33,10 @@ class Where(NamedTuple):
 
 
 class ProseCommand(click.Command):
-    """Its arguments may start with a dash, as `- one item` or `--force is unsafe` do."""
+    """Its arguments may start with a dash, as `-5`, `- one item` or `--force is unsafe` do."""
 
     def is_prose(self, word: str, ctx: click.Context) -> bool:
-        return any(character.isspace() for character in word.partition("=")[0])
+        return word[1:2].isdigit() or any(map(str.isspace, word.partition("=")[0]))
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """No argument can hold a NUL, so one in front hides the dash from the parser."""
@@ -100,7 +100,7 @@ def confirm(question: str, *, yes: bool) -> None:
     """Go on only with consent. Where nobody can be asked, that takes `--yes`."""
     if yes:
         return
-    if not (sys.stdin and sys.stdin.isatty()):
+    if not sys.stdin.isatty():
         raise Refused(f"{question} There is no terminal to ask on: add --yes to confirm.")
     sys.stdout.flush()
     if not click.confirm(one_line(question), err=True):

@@ -25,3 +25,14 @@ def test_a_closed_pipe_ends_a_command_quietly(shop):
     with subprocess.Popen([RECORDAR, "status"], cwd=shop, **pipes) as command:
         command.stdout.close()
         assert (command.stderr.read(), command.wait()) == (b"", 141)
+
+
+def test_a_pipe_gets_utf_8_in_any_locale(shop, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    done = run_cli(shop, "remember", "año", "-5 °C 🎉", "--json", encoding="utf-8")
+    assert json.loads(done.stdout)["entry"]["content"] == "-5 °C 🎉"
+
+
+def test_closed_streams_are_no_error(shop):
+    closed = ["sh", "-c", '"$0" stats <&- >&- 2>&-', RECORDAR]
+    assert subprocess.run(closed, cwd=shop).returncode == 0
