@@ -27,7 +27,7 @@ COMMANDS = {
     },
     "History": {
         "history": "log history diff replay revert",
-        "keeping": "verify rebuild backup restore erase-message",
+        "keeping": "verify rebuild backup backups restore salvage erase-message",
     },
     "Moving in and out": {"moving": "import export"},
     "Set-up": {"setup": "init uninstall doctor", "broker": "mcp hook status stop config"},
