@@ -17,6 +17,7 @@ from recordar_broker.protocol.errors import (
     VersionMismatch,
 )
 from recordar_broker.protocol.memory import EntryView, Saved
+from recordar_broker.protocol.moving import Note
 from recordar_broker.protocol.presence import Conflict, SessionView, Swarm
 from recordar_broker.protocol.recall import Briefing, Recalled
 from recordar_broker.protocol.wire import Broadcast, Notice
@@ -35,6 +36,7 @@ __all__ = [
     "InvalidInput",
     "NoProject",
     "NotFound",
+    "Note",
     "Notice",
     "OutcomeUnknown",
     "Recalled",
