@@ -9,7 +9,7 @@ from recordar_broker.core.rules import Reading, Steps, answers
 from recordar_broker.overview.headers import Rows, headers_of
 from recordar_broker.protocol.overview import TOPICS, Lane, Lanes, Mark, Timeline
 
-_SHORTEST_SECONDS = 30
+_SHORTEST_SECONDS = 10
 _DAY_SECONDS = 86400
 _MOST_BUCKETS = 500
 _MOST_LANES = 500

@@ -52,3 +52,4 @@ keepLoaded(needs);
 followAddress();
 followStream();
 followKeys();
+addEventListener("resize", drawSoon);

@@ -62,8 +62,14 @@ export function path(text) {
 }
 
 export function diff(pieces) {
-  const tags = { removed: "del", added: "ins" };
-  return h("p.prose.diff", pieces.map(([kind, text]) => (kind in tags ? h(tags[kind], text) : abridged(text))));
+  const shown = ([kind, text]) => (kind === "same" ? abridged(text) : changed(kind, text));
+  return h("p.prose.diff", pieces.map(shown));
+}
+
+/** The space before a word is no part of the change. */
+function changed(kind, text) {
+  const [space] = text.match(/^( (?=\S))?/);
+  return [space, h(kind === "added" ? "ins" : "del", text.slice(space.length))];
 }
 
 function abridged(text) {

@@ -51,8 +51,9 @@ function edge(from, to) {
 }
 
 function relation(edges, centre, { key, step }) {
-  const [from, to] = step > 0 ? [centre, key] : [key, centre];
-  return edges.find(({ source, target }) => source === from && target === to)?.relation;
+  const between = (from, to) => edges.find(({ source, target }) => source === from && target === to);
+  if (step <= 0) return between(key, centre)?.relation;
+  return between(centre, key)?.relation || (between(key, centre) && "links back");
 }
 
 function box({ key, status, step }, place, relation) {

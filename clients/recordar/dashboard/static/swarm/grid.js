@@ -8,7 +8,8 @@ import { card, field, level, nothing, path } from "../parts.js";
 import { state } from "../state.js";
 
 const ROWS = 40;
-const ROOMY_COLUMNS = 7;
+const STEADY_COLUMNS = 12;
+const WIDTHS = { path: 300, least: 70, most: 124 }; // Pixels.
 const LEVELS = {
   collision: ["collision", "collisions"],
   claimed: ["claimed file touched", "claimed files touched"],
@@ -69,7 +70,7 @@ function allRows({ sessions, conflicts }) {
 
 /** A few keep their places. Many are ordered by their first row, to bring collisions into sight. */
 function columns(sessions, rows) {
-  if (sessions.length <= ROOMY_COLUMNS) return sessions;
+  if (sessions.length <= STEADY_COLUMNS) return sessions;
   const byId = new Map(sessions.map((session) => [session.id, session]));
   return [...new Set(rows.flatMap((row) => [...row.roles.keys()]))].flatMap((id) => byId.get(id) ?? []);
 }
@@ -89,9 +90,11 @@ function table(rows, sessions) {
       { key: session.id, scope: "col", title: label(session) },
       h("div", h("bdi.agent", session.agent), h("bdi.branch", session.branch, session.state === "ended" && " (ended)")),
     );
+  const room = (document.querySelector(".files")?.clientWidth ?? innerWidth * 0.7) - WIDTHS.path;
+  const width = Math.min(Math.floor(room / sessions.length) - 2, WIDTHS.most);
   return h(
     "table.grid",
-    { class: sessions.length > ROOMY_COLUMNS && "dense" },
+    { class: width < WIDTHS.least && "dense", "--column": `${width}px` },
     h("thead", h("tr", h("th.corner", { scope: "col" }, "File"), sessions.map(heading))),
     h("tbody", rows.map((row) => line(row, sessions))),
   );

@@ -68,7 +68,7 @@ function lane(each, timeline) {
     { key: session, class: each.ended && "ended" },
     h(
       ".heading",
-      session ? who(each) : h("span.note", "People and observers"),
+      session ? who(each) : h("span.who.note", "People and observers"),
       each.ended && [h("span.note", "ended"), revertButton({ ...each, id: session })],
     ),
     h(
