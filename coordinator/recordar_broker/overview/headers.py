@@ -10,16 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recordar_broker.core.rules import Past, Steps
+from recordar_broker.protocol.base import Fact
 from recordar_broker.protocol.events import unpack
 from recordar_broker.protocol.overview import TOPICS, colliders, topic_of
-from recordar_broker.protocol.presence import SessionEnded
+from recordar_broker.protocol.presence import ConflictsChanged, Observed, SessionEnded
 from recordar_broker.protocol.wire import Packed
 
 Rows = NDArray[np.void]
 
 _ROW = np.dtype([("time", "<f8"), ("session", "<u4"), ("topic", "u1")])
 _BLOCK = 128
-_OF_OTHERS = ("session_ended", "conflicts_changed")
+_OF_OTHERS = ("session_ended", "conflicts_changed", "observed")
 """Kinds that belong in other lanes than their author's."""
 
 
@@ -27,8 +28,8 @@ class Headers:
     def __init__(self) -> None:
         self.numbers = {"": 0}
         """A number for each session id, which is what the `session` column holds."""
-        self.collisions: dict[str, list[int]] = {}
-        """By session, the events that report it as colliding. An observer is their author."""
+        self.mentions: dict[str, list[int]] = {}
+        """By session or worktree, the events about it, which an observer is often the author of."""
         self._blocks: dict[int, Rows] = {}
 
     def between(self, log: Past, after: int, until: int) -> Steps[Rows]:
@@ -52,9 +53,18 @@ class Headers:
         fact = unpack(event).fact if event.kind in _OF_OTHERS else None
         session = fact.session if isinstance(fact, SessionEnded) else event.session
         number = self.numbers.setdefault(session, len(self.numbers))
-        for collider in colliders(fact):
-            self.collisions.setdefault(collider, []).append(event.seq)
+        for mentioned in _mentioned(fact):
+            self.mentions.setdefault(mentioned, []).append(event.seq)
         return event.time.timestamp(), number, TOPICS.index(topic_of(event.kind, fact))
+
+
+def _mentioned(fact: Fact | None) -> set[str]:
+    match fact:
+        case Observed(changed=changes):
+            return {change.worktree for change in changes if not change.inherited}
+        case ConflictsChanged(conflicts):
+            return colliders(fact) or {session for each in conflicts for session in each.sessions}
+    return set()
 
 
 _BY_LOG = WeakKeyDictionary[Past, Headers]()

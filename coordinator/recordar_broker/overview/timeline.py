@@ -1,5 +1,6 @@
 """A lane of activity for each session."""
 
+from collections import Counter
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -31,6 +32,7 @@ def timeline(reading: Reading, query: Timeline) -> Steps[Lanes]:
     chart = _Chart(rows, after, start, end, min(max(query.buckets, 1), _MOST_BUCKETS))
     gone = sorted(places.keys() - live.keys() - {""}, key=lambda each: -places[each][-1])
     sessions = [*places.keys() & {""}, *live, *gone]
+    occupants = Counter(session.worktree for session in live.values())
     lanes = []
     who: tuple[str, str, datetime, datetime | None]
     for session in sessions[: min(max(query.limit, 1), _MOST_LANES)]:
@@ -39,9 +41,11 @@ def timeline(reading: Reading, query: Timeline) -> Steps[Lanes]:
             who = known.agent, known.branch, max(known.started, start), None
         else:
             who = chart.visitor(reading, own) if session else ("", "", start, None)
-        collided = np.array(headers.collisions.get(session, ()), np.intp)
-        collided = collided[(collided > after) & (collided <= head)] - after - 1
-        lanes.append(Lane(session, *who, chart.marks(np.union1d(own, collided))))
+        mentions = headers.mentions.get(session, [])
+        if known and occupants[known.worktree] == 1:  # Else nothing says whose a change was.
+            mentions = mentions + headers.mentions.get(known.worktree, [])
+        about = chart.places(mentions, since=who[2])
+        lanes.append(Lane(session, *who, chart.marks(np.union1d(own, about))))
         yield None
     return Lanes(start, end, chart.buckets, len(rows), tuple(lanes), len(sessions) - len(lanes))
 
@@ -73,6 +77,11 @@ class _Chart:
         self._start = start
         share = (rows["time"] - start.timestamp()) / (end - start).total_seconds()
         self._bucket = np.clip((share * buckets).astype(np.intp), 0, buckets - 1)
+
+    def places(self, seqs: list[int], since: datetime) -> Places:
+        places = np.array(seqs, np.intp) - self._first_seq
+        places = places[(places >= 0) & (places < len(self._rows))]
+        return places[self._rows["time"][places] >= since.timestamp()]
 
     def marks(self, places: Places) -> tuple[Mark, ...]:
         """Sorted by bucket, topic and position, each bucket ends in the event to show for it."""

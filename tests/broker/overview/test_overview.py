@@ -4,7 +4,7 @@ from recordar_broker.protocol.claims import Acquire
 from recordar_broker.protocol.errors import NotFound
 from recordar_broker.protocol.memory import Forget, Remember, Supersede
 from recordar_broker.protocol.overview import Browse, Edge, Neighbourhood, Timeline
-from recordar_broker.protocol.presence import Join, Leave
+from recordar_broker.protocol.presence import Change, Collision, Join, Leave, Observe, Observed
 from tests.world import START, agent
 
 ADA, BOB = agent("ada", "api"), agent("bob", "web")
@@ -29,6 +29,20 @@ def test_a_bucket_counts_its_events_and_shows_the_most_notable(world):
         (0, 1, "session", 1),
         (5, 2, "claim", token),
     ]
+
+
+def test_what_an_observer_reports_is_marked_in_the_lanes_that_it_concerns(world):
+    for caller in (ADA, BOB, agent("cy", "docs"), agent("di", "docs")):
+        world.ask(Join(), caller)
+    world.wait(seconds=35)
+    world.ask(Observe(Observed("clone", (Change("tree-api", "a"), Change("tree-docs", "b")))))
+    world.wait(seconds=30)
+    sides = ("tree-api", "tree-web"), ("tree-web", "tree-api")
+    clash = (Change(one, "a", collisions=(Collision(other, "whole"),)) for one, other in sides)
+    world.ask(Observe(Observed("clone", tuple(clash))))
+    found = lanes(world, seconds=70, buckets=7)
+    topics = {name: [mark.topic for mark in lane.marks[1:]] for name, lane in found.items() if name}
+    assert topics == {"ada": ["file", "collision"], "bob": ["collision"], "cy": [], "di": []}
 
 
 def test_ended_silent_and_missing_sessions_all_have_their_lane(world):

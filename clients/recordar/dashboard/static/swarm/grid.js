@@ -8,7 +8,7 @@ import { card, field, level, nothing, path } from "../parts.js";
 import { state } from "../state.js";
 
 const ROWS = 40;
-const STEADY_COLUMNS = 12;
+export const STEADY_SESSIONS = 12;
 const WIDTHS = { path: 300, least: 70, most: 124 }; // Pixels.
 const LEVELS = {
   collision: ["collision", "collisions"],
@@ -70,7 +70,7 @@ function allRows({ sessions, conflicts }) {
 
 /** A few keep their places. Many are ordered by their first row, to bring collisions into sight. */
 function columns(sessions, rows) {
-  if (sessions.length <= STEADY_COLUMNS) return sessions;
+  if (sessions.length <= STEADY_SESSIONS) return sessions;
   const byId = new Map(sessions.map((session) => [session.id, session]));
   return [...new Set(rows.flatMap((row) => [...row.roles.keys()]))].flatMap((id) => byId.get(id) ?? []);
 }

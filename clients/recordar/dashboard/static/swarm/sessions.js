@@ -6,7 +6,7 @@ import { icon } from "../icons.js";
 import { action, card, nothing, path, who } from "../parts.js";
 import { showsPast, state } from "../state.js";
 import { breakClaim, message, revert } from "./actions.js";
-import { roleOf } from "./grid.js";
+import { STEADY_SESSIONS, roleOf } from "./grid.js";
 
 const LISTED_FILES = 50;
 const isLiveRow = (session) => ["active", "idle"].includes(session.state);
@@ -24,7 +24,9 @@ export function sessionsCard({ sessions, conflicts, claims, waiting }) {
   }));
   const live = rows.filter(isLiveRow).length;
   const tools = live > 0 && action("Message all", () => message(), { symbol: "message", kind: "bare" });
-  const ordered = rows.sort((a, b) => b.collides - a.collides || isLiveRow(b) - isLiveRow(a));
+  // A few keep their places, so that no button moves from under the pointer.
+  const rank = (row) => (rows.length > STEADY_SESSIONS && row.collides ? 2 : +isLiveRow(row));
+  const ordered = rows.toSorted((a, b) => rank(b) - rank(a));
   return card(
     "Sessions",
     { name: "sessions", note: live > 0 && `${number(live)} connected`, tools },
