@@ -1,6 +1,5 @@
 """Saving, finding and forgetting entries."""
 
-import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -14,12 +13,11 @@ from recordar.cli.shared import (
     as_of_option,
     confirm,
     json_option,
+    piped,
     visit,
     yes_option,
 )
 from recordar.sdk import inputs
-from recordar_broker.protocol import limits
-from recordar_broker.protocol.errors import InvalidInput
 
 F = TypeVar("F", bound=Callable[..., None])
 
@@ -67,20 +65,8 @@ def remember(key: str, content: str | None, as_json: bool, **fields: Any) -> Non
     """
     if content is None and all(value in (None, ()) for value in fields.values()):
         inputs.required("content", None, 'recordar remember use-postgres "Postgres, for ACID"')
-    saved = visit().remember(key, _piped() if content == "-" else content, **fields)
+    saved = visit().remember(key, piped("content") if content == "-" else content, **fields)
     return output.print_json(saved) if as_json else entries.saved(saved)
-
-
-def _piped() -> str:
-    """PowerShell writes UTF-16, and says so with a byte order mark."""
-    data = sys.stdin.buffer.read(limits.REQUEST_BYTES + 1)
-    if len(data) > limits.REQUEST_BYTES:
-        raise InvalidInput.of("content", "is over the limit of 256 KiB", '"Use Postgres"')
-    try:
-        is_wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))
-        return data.decode("utf-16" if is_wide else "utf-8-sig").rstrip("\r\n")
-    except UnicodeDecodeError:
-        raise InvalidInput.of("content", "is not UTF-8", "iconv -f latin1 -t utf8") from None
 
 
 @click.command(cls=QueryCommand)
@@ -171,7 +157,7 @@ def unforget(key: str, as_json: bool) -> None:
 @click.argument("new_key", required=False)
 @json_option
 def supersede(key: str, new_key: str | None, as_json: bool) -> None:
-    """Hide an outdated entry, and point from it to the one that replaces it."""
+    """Hide an outdated entry, and point to its replacement."""
     _done(visit().supersede(key, new_key), as_json, "Superseded", key)
 
 

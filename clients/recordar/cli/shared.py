@@ -9,7 +9,8 @@ from recordar.cli import output
 from recordar.display import one_line
 from recordar.sdk.project import Project
 from recordar.sdk.session import Session, connect
-from recordar_broker.protocol.errors import Refused
+from recordar_broker.protocol import limits
+from recordar_broker.protocol.errors import InvalidInput, Refused
 
 C = TypeVar("C", bound=click.Command)
 
@@ -94,6 +95,19 @@ def visit() -> Session:
 
     click.get_current_context().call_on_close(leave)
     return client
+
+
+def piped(field: str) -> str:
+    """The text on stdin. PowerShell writes UTF-16, and says so with a byte order mark."""
+    data = sys.stdin.buffer.read(limits.REQUEST_BYTES + 1)
+    if len(data) > limits.REQUEST_BYTES:
+        cause = "is over 1 MiB; the limit is 256 KiB for an entry and 16 KiB for a message"
+        raise InvalidInput.of(field, cause, "head -c 16000 notes.txt")
+    try:
+        is_wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))
+        return data.decode("utf-16" if is_wide else "utf-8-sig").rstrip("\r\n")
+    except UnicodeDecodeError:
+        raise InvalidInput.of(field, "is not UTF-8", "iconv -f latin1 -t utf8") from None
 
 
 def confirm(question: str, *, yes: bool) -> None:

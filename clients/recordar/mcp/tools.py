@@ -215,10 +215,9 @@ async def memory_claim(call: Call) -> Result:
 async def memory_message(call: Call) -> Result:
     sent = await call.session.send(call["text"], to=call["to"])
     document: Document = {"sent": sent.seq, "recipients": sent.recipients}
-    if not sent.recipients:
-        document["note"] = "Nobody is there now. A message to an agent or branch waits seven days."
-    data = {"seq": sent.seq, "recipients": sent.recipients, "masked": sent.masked}
-    return Result(data, document | {"masked": ";".join(sent.masked)})
+    if sent.is_waiting:
+        document["note"] = "Nobody goes by that name now. The message waits for up to seven days."
+    return Result(asdict(sent), document | {"masked": ";".join(sent.masked)})
 
 
 def _listing(name: str, rows: list[Row], total: int) -> Document:
