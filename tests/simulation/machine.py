@@ -1,0 +1,66 @@
+"""The real engine, log, snapshots and clock, on a disk and a wall clock that misbehave."""
+
+from recordar_broker.core.rules import Reading, finish
+from recordar_broker.core.views import Views
+from recordar_broker.engine.engine import Engine
+from recordar_broker.engine.past import TimeMachine
+from recordar_broker.engine.replay import replay
+from recordar_broker.engine.snapshots import Snapshots
+from recordar_broker.log.lmdb_log import LmdbLog
+from recordar_broker.protocol.errors import Unavailable
+from recordar_broker.protocol.wire import Caller
+from recordar_broker.server.clock import Clock
+
+
+class FlakyLog(LmdbLog):
+    is_full = False
+
+    def append(self, records):
+        if self.is_full:
+            raise Unavailable("The disk is full.")
+        super().append(records)
+
+
+def _raise(bug):
+    raise bug
+
+
+class Machine:
+    def __init__(self, folder):
+        self.folder = folder
+        self.wall, self.monotonic = 1.9e9, 0.0
+        self._start()
+
+    @property
+    def views(self):
+        return self.engine.views
+
+    def restart(self):
+        self.log.close()
+        self._start()
+
+    def pass_time(self, seconds):
+        self.wall += seconds
+        self.monotonic += seconds
+
+    def reading(self):
+        return Reading(self.views, self.clock(), Caller(), self.engine.reader, {})
+
+    def scrub(self):
+        """The part of finishing an erasure that is about the log and the views."""
+        erasures = self.views.state.memory.erasures
+        finish(self.log.redact([seq for seqs in erasures.values() for seq in seqs]))
+        self.snapshots.clear()
+        self.time_machine.forget()
+        self.engine.views = finish(replay(Views(), self.log, self.log.head))
+
+    def bytes_on_disk(self):
+        return b"".join(path.read_bytes() for path in self.folder.rglob("*") if path.is_file())
+
+    def _start(self):
+        self.log = log = FlakyLog(self.folder / "log.mdb")
+        self.snapshots = Snapshots(self.folder / "snapshots", log)
+        self.time_machine = TimeMachine(log, self.snapshots)
+        views = finish(replay(finish(self.snapshots.load(log.head)), log, log.head))
+        self.engine = Engine(log, views, "broker", _raise)
+        self.clock = Clock(views.time, lambda: self.wall, lambda: self.monotonic)
