@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from pathlib import PurePath
+from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
 
 from recordar import display
+from recordar.importers import toon_table
 from recordar.importers.markdown import ENTRY_MARK, EXPORT_MARK
 from recordar.sdk.project import StrPath
 from recordar_broker.protocol.moving import Note
@@ -19,7 +20,15 @@ _COLUMNS = [name for name in Note.__struct_fields__ if name != "whole"]
 
 
 def format_of(path: StrPath) -> Format:
-    return _SUFFIXES.get(PurePath(path).suffix.lower(), "jsonl")
+    return _SUFFIXES.get(Path(path).suffix.lower(), "jsonl")
+
+
+def is_export(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open(encoding="utf-8", errors="replace") as file:
+        head = file.read(200)
+    return not head or head.startswith(('{"key":', EXPORT_MARK)) or toon_table.recognises(head)
 
 
 def fields_of(note: Note) -> dict[str, Any]:

@@ -1,0 +1,134 @@
+"""Tools that hand over a picture of the project. They leave out what is tagged `private`."""
+
+import re
+from typing import Literal, get_args
+
+from msgspec.structs import asdict, replace
+
+from recordar import report, toon
+from recordar.mcp import tools
+from recordar.mcp.toolset import Call, Resource, Result, one_of
+from recordar.mcp.toon_memory import workspace
+from recordar.mcp.toon_memory.shared import NUMBER, TEXT, TOOLSET, altered, count, first_line
+from recordar.mcp.toon_memory.shared import joined, listed, public, result, shown, tally, text, tool
+from recordar.mcp.toon_memory.upkeep import memory_diff
+from recordar.sdk import inputs
+from recordar.sdk.session import AsyncSession
+
+Extent = Literal["full", "compact"]
+
+_EXPORT_CHARACTERS = 60_000
+_MOST_FILES = 20
+
+
+@tool("The entries to know first, counts by category, and recent patterns.", read_only=True)
+async def memory_primer(call: Call) -> Result:
+    return await _brief(call.session, None, 5)
+
+
+@tool(
+    "A briefing for a task: relevant entries, patterns, other agents and conflicts.",
+    {"task": TEXT, "limit": NUMBER},
+    read_only=True,
+)
+async def context_brief(call: Call) -> Result:
+    return await _brief(call.session, call["task"], count(call, 6))
+
+
+@tool("The briefing, with the project's layout and git state.", {"task": TEXT}, read_only=True)
+async def context_generate(call: Call) -> Result:
+    project = call.session.project
+    changed = await workspace.git(project.root, "status", "--porcelain")
+    return joined(
+        result({**workspace.layout(project.root), "branch": project.branch()}),
+        listed("uncommitted", ({"state": x[:2].strip(), "file": x[3:]} for x in changed), 20),
+        await _commits(project.root, "-5"),
+        await context_brief(call),
+    )
+
+
+@tool(
+    "Commits, changes to the memory, sessions and conflicts since a time.",
+    {"since": text("24h, 7d or a date; default 24h")},
+    read_only=True,
+)
+async def context_diff(call: Call) -> Result:
+    since = inputs.instant("since", call["since"] or "24h")
+    return joined(
+        await _commits(call.session.project.root, "-20", f"--since={since:%Y-%m-%dT%H:%M:%SZ}"),
+        await memory_diff(altered(call, since=since)),
+        await tools.memory_sessions(call),
+    )
+
+
+@tool(
+    "The entries and the files that bear on a task.",
+    {"task": TEXT, "limit": NUMBER},
+    required="task",
+    read_only=True,
+)
+async def context_focus(call: Call) -> Result:
+    task = inputs.required("task", inputs.name("task", call["task"]), "fix the login redirect")
+    limit, root = count(call, 6), call.session.project.root
+    entries = public(await call.session.recall(task, limit=2 * limit))[:limit]
+    words = sorted(dict.fromkeys(re.findall(r"\w{3,60}", task.lower())), key=len, reverse=True)[:4]
+    named = [p for p in await workspace.git(root, "ls-files") if any(w in p.lower() for w in words)]
+    named.sort(key=lambda path: -sum(len(word) for word in words if word in path.lower()))
+    search = ("grep", "-IilF", "--all-match", *(f"-e{word}" for word in words[:2]))
+    mentions = await workspace.git(root, *search) if words else []
+    return joined(
+        shown("entries", entries),
+        listed("files_by_name", ({"file": path} for path in named), _MOST_FILES),
+        listed("files_by_content", ({"file": path} for path in mentions), _MOST_FILES),
+    )
+
+
+@tool(
+    "The active entries by category. compact shows the first line of each.",
+    {"format": one_of(get_args(Extent))},
+    read_only=True,
+)
+async def context_export(call: Call) -> Result:
+    entries = sorted(public(await call.session.entries()), key=lambda entry: entry.category)
+    if inputs.choice("format", call["format"], Extent) == "compact":
+        entries = [first_line(entry, 120) for entry in entries]
+    fitting, room = [], _EXPORT_CHARACTERS
+    for entry in entries:
+        if (size := len(entry.key) + len(entry.content) + 40) <= room:
+            fitting.append(entry)
+            room -= size
+    left_out = len(entries) - len(fitting)
+    note = f"{left_out} more did not fit. For all of them, run: recordar export memory.md"
+    return joined(shown("entries", fitting), result({"note": note if left_out else ""}))
+
+
+async def _brief(session: AsyncSession, task: str | None, limit: int) -> Result:
+    found = await session.smart_recall(task, limit=limit)
+    found = replace(found, entries=public(found), left_off=None)
+    known = {entry.key for entry in found}
+    recent = public(await session.recall(category="pattern", limit=10 + len(known)))
+    patterns = [first_line(entry, 160) for entry in recent if entry.key not in known][:5]
+    counts = (await session.stats()).by_category
+    return joined(
+        result({"counts": tally(counts)}, counts=counts),
+        Result(asdict(found), report.briefing(found)),
+        shown("patterns", patterns),
+    )
+
+
+async def _commits(root: str, *limits: str) -> Result:
+    lines = await workspace.git(root, "log", "--no-show-signature", "--format=%h %s", *limits)
+    parts = (line.partition(" ") for line in lines)
+    return listed("commits", ({"commit": id, "subject": subject} for id, _, subject in parts))
+
+
+async def _read_summaries(session: AsyncSession) -> str:
+    summaries = shown("summaries", public(await session.entries(tags="summary")))
+    return toon.encode(joined(await _brief(session, None, 5), summaries).document)
+
+
+TOOLSET.resources.append(
+    Resource(
+        "toon://memory/summaries", "summaries", "The primer and file summaries", _read_summaries
+    )
+)

@@ -1,0 +1,85 @@
+"""The toolset, and toon-memory's ways with arguments."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any, get_args
+
+from msgspec.structs import replace as changed
+
+from recordar import display, report
+from recordar.mcp import tools
+from recordar.mcp.toolset import Call, Result, Schema, Toolset, one_of, typed
+from recordar.sdk import inputs
+from recordar.toon import Document, Row
+from recordar_broker.protocol.memory import Category, EntryView
+
+TOOLSET = Toolset(tools.TOOLSET.instructions)
+tool = TOOLSET.tool
+
+TEXT, NUMBER, FLAG = typed("string"), typed("number"), typed("boolean")
+CATEGORY = one_of(get_args(Category))
+MOST_ROWS = 50
+
+
+def text(description: str) -> Schema:
+    return typed("string", description)
+
+
+def words(field: str, value: object) -> tuple[str, ...]:
+    """Spaces part keys too. A key with a space in it goes in an array."""
+    if isinstance(value, str) and not value.lstrip().startswith("["):
+        value = re.sub(r"\s+", ";", value)
+    return inputs.names(field, value)
+
+
+def count(call: Call, default: int, name: str = "limit") -> int:
+    return inputs.integer(name, call[name]) or default
+
+
+def is_set(call: Call, name: str, *, default: bool = False) -> bool:
+    given = inputs.flag(name, call[name])
+    return default if given is None else given
+
+
+def altered(call: Call, **arguments: Any) -> Call:
+    return Call(call.session, {**call.arguments, **arguments}, call.format)
+
+
+def result(document: Document, **data: object) -> Result:
+    """JSON shows the same, but for what is given in full."""
+    return Result(document | data, document)
+
+
+def joined(*results: Result) -> Result:
+    notes = " ".join(str(each.document["note"]) for each in results if each.document.get("note"))
+    return Result(
+        {name: value for each in results for name, value in each.data.items()},
+        {name: value for each in results for name, value in each.document.items()}
+        | {"note": notes},
+    )
+
+
+def listed(name: str, rows: Iterable[Row], most: int = MOST_ROWS) -> Result:
+    rows = list(rows)
+    left_out = max(len(rows) - most, 0) or None
+    document: Document = {name: rows[:most] or "none", f"{name}_left_out": left_out}
+    return result(document, **{name: rows[:most]})
+
+
+def shown(name: str, entries: Iterable[EntryView]) -> Result:
+    entries = tuple(entries)
+    return Result({name: entries}, {name: report.entries(entries) or "none"})
+
+
+def public(entries: Iterable[EntryView]) -> tuple[EntryView, ...]:
+    """toon-memory keeps what is tagged `private` out of whatever it hands over unasked."""
+    return tuple(entry for entry in entries if "private" not in map(str.lower, entry.tags))
+
+
+def first_line(entry: EntryView, characters: int) -> EntryView:
+    line = display.clipped(entry.content.strip().partition("\n")[0], characters)
+    return changed(entry, content=line, truncated=entry.truncated or line != entry.content)
+
+
+def tally(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{name} {number}" for name, number in counts.items() if number)
