@@ -66,7 +66,7 @@ def _markdown(notes: Iterable[Note], _: int) -> Iterator[str]:
         fields = fields_of(note)
         fence = "`" * max([2, *map(len, re.findall("`+", fields.pop("content")))]) + "`"
         comment = display.json_text(fields).replace("<", r"\u003c").replace(">", r"\u003e")
-        day = note.updated and note.updated.date().isoformat()
+        day = note.updated.date().isoformat() if note.updated else None
         facts = note.category, note.status, day, note.file, ", ".join(note.tags)
         yield from ("", f"## {_plain(note.key)}", f"{ENTRY_MARK}{comment} -->", "")
         yield from (_plain(" · ".join(filter(None, facts))), "", f"{fence}text")

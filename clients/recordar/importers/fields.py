@@ -24,23 +24,29 @@ _SUCCESSOR = "superseded_by:"
 
 
 def to_note(fields: Mapping[str, Any], root: str) -> tuple[Note, list[str]]:
-    """The note, and why any field was left out. An unclear key or content is refused."""
+    """The note, and what was not taken as it stood. An unclear key or content is refused."""
     key = inputs.key(fields.get("key"))
     content = inputs.required("content", inputs.text("content", fields.get("content")), '"Text"')
     given: dict[str, Any] = {}
-    dropped = []
+    repairs = []
     for name, value in fields.items():
         if name in _READERS and value is not None and value != "":
             try:
                 found = _READERS[name](name, value)
                 given[name] = _within(root, name, found) if name in _PATHS and found else found
             except InvalidInput as unclear:
-                dropped.append(str(unclear))
+                repairs.append(f"was taken without its {unclear}")
     given = {name: value for name, value in given.items() if value is not None}
     if fields.get("file_hash") == "":  # The file did not exist, which differs from "not known".
         given["file_hash"] = ""
-    whole = "created" in given and "updated" in given and not dropped
-    return Note(key, content, whole=whole, **_in_our_words(given, whole)), dropped
+    whole = "created" in given and "updated" in given and not repairs
+    if (category := given.get("category")) and not is_category(category):
+        repairs.append(f"has the unknown category {category[:80]!r}, which became a tag")
+    return Note(key, content, whole=whole, **_in_our_words(given, whole)), repairs
+
+
+def is_category(name: str) -> bool:
+    return name.lower() in _CATEGORIES
 
 
 def is_day(text: str) -> bool:
@@ -51,7 +57,7 @@ def _in_our_words(given: dict[str, Any], whole: bool) -> dict[str, Any]:
     """A category or status that we do not have becomes a tag."""
     tags = list(given.get("tags", ()))
     if category := given.pop("category", None):
-        if category.lower() in _CATEGORIES:
+        if is_category(category):
             given["category"] = category.lower()
         else:
             tags.append(category)

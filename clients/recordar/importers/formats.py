@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Literal
 
 from recordar.importers import json_records, markdown, toon_memory, toon_table
-from recordar.importers.items import Item
+from recordar.importers.items import Item, Repaired
 from recordar.importers.source import Source
 
 Format = Literal["toon-memory", "json", "jsonl", "toon", "markdown"]
@@ -37,7 +37,8 @@ def detect(source: Source) -> Format:
         raise source.refusal(f"is not a text file. {KNOWN}")
     if not head.strip() and source.size <= 1024:
         if source.name.endswith(".jsonl"):
-            return "jsonl"  # An empty store's export, or an empty graph.
+            source.remarks.append(Repaired(1, "the file is empty, as an empty store's export is"))
+            return "jsonl"
         raise source.refusal("is empty.")
     is_json = head.lstrip().startswith("{") and json_records.is_document(head)
     if toon_table.recognises(head):

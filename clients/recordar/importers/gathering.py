@@ -12,7 +12,7 @@ from recordar.importers import formats
 from recordar.importers.fields import to_note
 from recordar.importers.finding import store_files
 from recordar.importers.items import Item, Record, Relation, Repaired, Unclear
-from recordar.importers.report import ImportReport, Remark
+from recordar.importers.report import ImportReport, Kind, Remark
 from recordar.importers.source import Source, opened, refusal
 from recordar.importers.spool import Placed, Spool
 from recordar.sdk.project import StrPath
@@ -69,16 +69,16 @@ class Gathering:
         elif isinstance(item, Relation):
             self._spool.relate(item)
         else:
-            kind = "skipped" if isinstance(item, Unclear) else "repaired"
+            kind: Kind = "skipped" if isinstance(item, Unclear) else "repaired"
             self._report.remark(Remark(self._file, item.line, kind, printable(item.cause)))
 
     def _add(self, record: Record) -> None:
         try:
-            note, dropped = to_note(record.fields, self._root)
+            note, repairs = to_note(record.fields, self._root)
         except InvalidInput as unclear:
             return self._take(Unclear(record.line, str(unclear)))
-        for cause in dropped:
-            self._take(Repaired(record.line, f"{note.key[:80]!r} was taken without its {cause}"))
+        for cause in repairs:
+            self._take(Repaired(record.line, f"{note.key[:80]!r} {cause}"))
         new = Placed(note, self._file, record.line)
         old = self._spool.get(note.key)
         if old is None:

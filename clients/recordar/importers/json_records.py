@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from recordar.importers import json_text
+from recordar.importers.fields import is_category
 from recordar.importers.items import Item, Record, Relation, Unclear, summary
 from recordar.importers.source import Source
 from recordar.sdk import inputs
 from recordar_broker.protocol.errors import InvalidInput
 
 _RECORD_LINE = re.compile(r'^\s?\{.*"(?:key|name|from)" *:.*\}[ \t]*$', re.MULTILINE | re.I)
-_DOCUMENT = re.compile(r'\s*(?:\[|\{\s*\n|\{[^\n]*"(?:entries|entities)"\s*:\s*\[)', re.IGNORECASE)
+_DOCUMENT = re.compile(r'\s*(?:```\w*\s*)?(?:\[|\{\s*\n|\{[^\n]*"(?:entries|entities)"\s*:\s*\[)', re.IGNORECASE)
 
 
 def is_lines(head: str) -> bool:
@@ -22,7 +23,7 @@ def is_lines(head: str) -> bool:
 
 
 def is_document(head: str) -> bool:
-    return bool(re.match(r'(?:\s|//[^\n]*+|/\*.*?\*/)*+(?:\[\s*\{|\{\s*["/])', head, re.DOTALL))
+    return bool(re.match(r'(?:\s|```\w*|//[^\n]*+|/\*.*?\*/)*+(?:\[\s*\{|\{\s*["/])', head, re.DOTALL))
 
 
 def read_lines(source: Source) -> Iterator[Item]:
@@ -55,7 +56,7 @@ def _record(line: int, value: object) -> Iterator[Item]:
     elif kind == "entity" or "observations" in fields or "entitytype" in fields:
         yield _entity(line, fields)
     elif kind == "relation" or "relationtype" in fields:
-        ends = (inputs.key(fields.get(end), end) for end in ("from", "to"))
+        ends = (_name(fields, end) for end in ("from", "to"))
         relation = inputs.name("relationType", fields.get("relationtype")) or ""
         yield Relation(line, next(ends), _relation_name(relation), next(ends))
     elif any(fields.get(name) == [] for name in json_text.LISTS):
@@ -70,15 +71,21 @@ def _record(line: int, value: object) -> Iterator[Item]:
 
 def _entity(line: int, fields: dict[str, Any]) -> Record:
     """An entity with nothing observed is kept too, since relations may point at it."""
-    name = inputs.key(fields.get("name"), "name")
+    name = _name(fields, "name")
     kind = inputs.name("entityType", fields.get("entitytype"))
     observed = fields.get("observations")
     listed = observed if isinstance(observed, list) else [observed]
     texts = (inputs.text("observations", each) for each in listed)
     content = "\n".join(text for text in texts if text and text.strip())
     content = content or (f"{name} ({kind})" if kind else name)
-    note = {"key": name, "content": content, "category": kind, "agent": "server-memory"}
+    typed = {"category": kind} if kind and is_category(kind) else {"tags": [kind]}
+    note = {"key": name, "content": content, "agent": "server-memory", **typed}
     return Record(line, note, adds_up=True)
+
+
+def _name(fields: dict[str, Any], field: str) -> str:
+    """An entity's name may have any white space in it, and a key may not."""
+    return " ".join(inputs.key(fields.get(field), field).split())
 
 
 def _relation_name(written: str) -> str:

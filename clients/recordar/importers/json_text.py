@@ -16,7 +16,7 @@ LISTS = ("entries", "entities", "relations")
 _DECODER = json.JSONDecoder(strict=False)
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
 _COMMENT = r"//[^\n]*+|/\*(?:[^*]++|\*(?!/))*+(?:\*/)?"
-_GAP = re.compile(rf"(?:[\s,:\x1a]++|{_COMMENT})*+")
+_GAP = re.compile(rf"(?:[\s,:\x1a]++|```\w*|{_COMMENT})*+")
 _TOKEN = re.compile(rf'{_STRING}|{_COMMENT}|[\[\]{{}}"]', re.DOTALL)
 _SCALAR = re.compile(rf'{_STRING}|[^\s,:\[\]{{}}"]+|.', re.DOTALL)
 _NOT_JSON = re.compile(rf"({_STRING})|{_COMMENT}|,(?=\s*+[\]}}])", re.DOTALL)
@@ -41,7 +41,8 @@ def decode(number: int, text: str) -> tuple[int, Any] | Unclear:
 
 def in_lines(source: Source) -> Values:
     for number, line in source.lines():
-        if text := line.strip().strip("\x1a").removesuffix(","):
+        text = line.strip().strip("\x1a").removesuffix(",")
+        if text and not text.startswith(("#", "//", "```")):
             yield conflict_marker(number, line) or decode(number, text)
 
 

@@ -68,12 +68,15 @@ def read(source: Source) -> Iterator[Item]:
 
 
 def _sections(source: Source) -> Iterator[_Section | Unclear | Repaired]:
-    section, may_be_title = _Section(1), False
+    section, may_be_title, in_conflict = _Section(1), False, False
     for number, line, is_literal in _lines(source):
-        level, title = (0, "") if is_literal else _heading(line, section, may_be_title)
-        if not is_literal and (marker := conflict_marker(number, line)) and not level:
+        marker = None if is_literal else conflict_marker(number, line)
+        if marker and (in_conflict or line.startswith("<")):
+            in_conflict, may_be_title = not line.startswith(">"), False
             yield marker
-        elif level:
+            continue
+        level, title = (0, "") if is_literal else _heading(line, section, may_be_title)
+        if level:
             section.has_children = level > section.level
             yield section
             section = _Section(number, level, title)
@@ -141,6 +144,8 @@ def _exported(line: int, body: str) -> Item:
     block = re.search(r"^(`{3,})text[ \t]*\n", rest, re.MULTILINE)
     if isinstance(fields, Unclear) or not isinstance(fields[1], dict) or not block:
         return Unclear(line, "starts an exported entry whose comment or text block is damaged")
+    if ENTRY_MARK in rest[: block.start()]:
+        return Unclear(line, "starts an exported entry with two versions. Resolve the conflict")
     content, closed, after = rest[block.end() :].partition(f"\n{block[1]}")
     if not closed or after.strip():
         return Unclear(line, "starts an exported entry that does not end with its text block")

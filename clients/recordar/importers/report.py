@@ -7,13 +7,15 @@ from msgspec import Struct, field
 from recordar.importers.spool import Placed
 from recordar_broker.protocol.moving import Verdict
 
+Kind = Literal["skipped", "repaired", "kept"]
+
 _MOST_REMARKS = 10_000
 
 
 class Remark(Struct, frozen=True):
     file: str
     line: int
-    kind: Literal["skipped", "repaired", "kept"]
+    kind: Kind
     """The line was left out; or taken in part or by a guess; or the store's version was kept."""
     text: str
 

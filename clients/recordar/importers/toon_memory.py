@@ -14,6 +14,7 @@ _ROW_START = re.compile(
     r"\s*(?:(?:[0-9a-f]{8}|cp-[\w-]+)\|[^|]*|[\w-]*\|(?:decision|pattern|bug|knowledge|warning))\|",
     re.IGNORECASE,
 )
+_ANY_ROW_START = re.compile(r"  [\w-]+\|\w+\|[^|\s]")
 _SUMMARY = re.compile(r"(.{1,4096}?): (.*)")
 
 
@@ -64,7 +65,8 @@ class _Reader:
         if not toon_rows.may_end_row(line):
             return
         first, start = self._open[0]
-        stands_alone = toon_rows.parse_by_position(start.strip()) and toon_rows.parse(line.strip())
+        may_be_next = _ANY_ROW_START.match(line) or toon_rows.parse_by_position(start.strip())
+        stands_alone = may_be_next and toon_rows.parse(line.strip())
         fields = toon_rows.parse("\n".join(text for _, text in self._open).strip())
         if fields and not stands_alone:
             self._open, self._open_size = [], 0

@@ -11,7 +11,6 @@ from typing import Any
 from recordar.importers.fields import is_day
 
 _DATE = 6
-_USUAL_WIDTHS = (20, 17, 14, 13, 7)
 _TIME, _NUMBER = r"\d{4}[-/.]\d.*", r"-?[\d.,]+|nan"
 _AFTER_DATE = {
     "ttl": _TIME,
@@ -29,6 +28,8 @@ _AFTER_DATE = {
     "evidence": r"verified|unverified|conflict",
 }
 _SHAPES = [re.compile(f"(?:{shape})?", re.IGNORECASE) for shape in _AFTER_DATE.values()]
+_BEFORE_LATER_DATE = re.compile(r"[01]\.\d+|human|agent|inferred")
+"""Two cells before the row's date is its file. Before its other dates, a quality or an origin."""
 _CELL = re.compile(r"((?:[^\\|]++|\\.?)*+)\|", re.DOTALL)
 _ESCAPE = re.compile(r"\\([\\|n])")
 
@@ -82,9 +83,11 @@ def _has_stray_backslash(row: str) -> bool:
 
 def _date_position(cells: list[str], least: int) -> int | None:
     first = max(least, len(cells) - len(_AFTER_DATE) - 1)
-    found = [at for at in range(first, len(cells)) if is_day(cells[at]) and _fit(cells[at + 1 :])]
-    usual = [at for at in found if at == _DATE or len(cells) - at + _DATE in _USUAL_WIDTHS]
-    return next(iter(usual or found), None)
+    for at in range(first, len(cells)):
+        if is_day(cells[at]) and _fit(cells[at + 1 :]):
+            is_later_column = at >= 2 * _DATE and _BEFORE_LATER_DATE.fullmatch(cells[at - 2])
+            return None if is_later_column else at
+    return None
 
 
 def _fit(cells: list[str]) -> bool:

@@ -18,8 +18,8 @@ if TYPE_CHECKING:  # Hooks import this module, and have no time for readers and 
     from recordar.importers.report import ImportReport
 
 _SPOOLED_NOTES = 256
-_BATCH_NOTES = 128
-_BATCH_BYTES = 48 * 1024
+_BATCH_NOTES = 64
+_BATCH_BYTES = 32 * 1024
 """The broker takes a batch in one go, so these bound how long its other clients wait."""
 _NOTE_BYTES = limits.REQUEST_BYTES - 32 * 1024
 

@@ -7,11 +7,23 @@ from typing import NamedTuple
 from recordar import display
 from recordar.mcp import tools
 from recordar.mcp.toolset import Call, Result
-from recordar.mcp.toon_memory.shared import FLAG, NUMBER, TEXT, altered, count, is_set, joined
-from recordar.mcp.toon_memory.shared import listed, result, text, tool
+from recordar.mcp.toon_memory.shared import (
+    FLAG,
+    NUMBER,
+    TEXT,
+    altered,
+    count,
+    is_set,
+    joined,
+    listed,
+    result,
+    text,
+    tool,
+)
 from recordar.mcp.toon_memory.upkeep import fraction, memory_diff
 from recordar.sdk import inputs
 from recordar.sdk.session import AsyncSession
+from recordar.toon import Row
 from recordar_broker.protocol.base import Event
 from recordar_broker.protocol.presence import Touched
 
@@ -78,7 +90,7 @@ async def memory_promote(call: Call) -> Result:
     editors: dict[str, dict[str, str]] = defaultdict(dict)
     for event, path in await _touches(call.session, f"{count(call, 7, 'days')}d"):
         editors[path][event.session] = event.agent
-    rows = []
+    rows: list[Row] = []
     for path in sorted(editors, key=lambda each: -len(editors[each]))[: count(call, 5, "max")]:
         sessions, agents = len(editors[path]), ", ".join(sorted(set(editors[path].values())))
         if (confidence := 1 - 0.5**sessions) >= least:

@@ -9,8 +9,22 @@ from recordar import report, toon
 from recordar.mcp import tools
 from recordar.mcp.toolset import Call, Resource, Result, one_of
 from recordar.mcp.toon_memory import workspace
-from recordar.mcp.toon_memory.shared import NUMBER, TEXT, TOOLSET, altered, count, first_line
-from recordar.mcp.toon_memory.shared import joined, listed, public, result, shown, tally, text, tool
+from recordar.mcp.toon_memory.shared import (
+    NUMBER,
+    TEXT,
+    TOOLSET,
+    altered,
+    count,
+    first_line,
+    joined,
+    listed,
+    public,
+    result,
+    shown,
+    tally,
+    text,
+    tool,
+)
 from recordar.mcp.toon_memory.upkeep import memory_diff
 from recordar.sdk import inputs
 from recordar.sdk.session import AsyncSession

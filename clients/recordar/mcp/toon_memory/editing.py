@@ -6,8 +6,16 @@ from typing import Literal, get_args
 from recordar.importers.items import summary_key
 from recordar.mcp import tools
 from recordar.mcp.toolset import Call, Result, one_of
-from recordar.mcp.toon_memory.shared import CATEGORY, NUMBER, TEXT, altered, result, text, tool
-from recordar.mcp.toon_memory.shared import words
+from recordar.mcp.toon_memory.shared import (
+    CATEGORY,
+    NUMBER,
+    TEXT,
+    altered,
+    result,
+    text,
+    tool,
+    words,
+)
 from recordar.sdk import inputs
 from recordar.sdk.paths import locate
 from recordar_broker.protocol.memory import Importance, Origin

@@ -8,8 +8,16 @@ from platformdirs import user_data_path
 
 from recordar.exporters.formats import is_export
 from recordar.mcp.toolset import Call, Result, Schema, Tool, one_of
-from recordar.mcp.toon_memory.shared import FLAG, TEXT, TOOLSET, is_set, joined, listed, result
-from recordar.mcp.toon_memory.shared import tool
+from recordar.mcp.toon_memory.shared import (
+    FLAG,
+    TEXT,
+    TOOLSET,
+    is_set,
+    joined,
+    listed,
+    result,
+    tool,
+)
 from recordar.sdk import inputs
 from recordar_broker.protocol.errors import InvalidInput, NotFound, Refused
 

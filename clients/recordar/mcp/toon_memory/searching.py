@@ -8,8 +8,20 @@ from msgspec.structs import asdict, replace
 from recordar import report
 from recordar.mcp import tools
 from recordar.mcp.toolset import Call, Result, one_of
-from recordar.mcp.toon_memory.shared import CATEGORY, FLAG, NUMBER, TEXT, altered, count
-from recordar.mcp.toon_memory.shared import first_line, public, result, text, tool, words
+from recordar.mcp.toon_memory.shared import (
+    CATEGORY,
+    FLAG,
+    NUMBER,
+    TEXT,
+    altered,
+    count,
+    first_line,
+    public,
+    result,
+    text,
+    tool,
+    words,
+)
 from recordar.sdk import inputs
 
 Mode = Literal["flat", "graph", "index"]

@@ -8,8 +8,22 @@ from msgspec.structs import asdict
 
 from recordar import report, toon
 from recordar.mcp.toolset import Call, Resource, Result, one_of
-from recordar.mcp.toon_memory.shared import CATEGORY, FLAG, NUMBER, TEXT, TOOLSET, count, is_set
-from recordar.mcp.toon_memory.shared import joined, listed, result, shown, tally, text, tool
+from recordar.mcp.toon_memory.shared import (
+    CATEGORY,
+    FLAG,
+    NUMBER,
+    TEXT,
+    TOOLSET,
+    count,
+    is_set,
+    joined,
+    listed,
+    result,
+    shown,
+    tally,
+    text,
+    tool,
+)
 from recordar.sdk import inputs
 from recordar.sdk.session import AsyncSession
 from recordar.toon import Row
@@ -71,7 +85,7 @@ async def memory_consolidate(call: Call) -> Result:
         poor = [e for e in await session.entries() if e.quality < least and not e.pin]
         for entry in () if is_dry else poor:
             await session.forget(entry.key)
-        rows = ({"key": entry.key, "quality": round(entry.quality, 2)} for entry in poor)
+        rows: list[Row] = [{"key": e.key, "quality": round(e.quality, 2)} for e in poor]
         return listed("would_forget" if is_dry else "forgotten", rows)
     kind = "outdated" if mode == "versions" else "duplicate"
     found = [each for each in (await session.tidy()).findings if each.kind == kind]

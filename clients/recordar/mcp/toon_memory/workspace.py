@@ -3,6 +3,7 @@
 import os
 import re
 from pathlib import Path
+from subprocess import DEVNULL
 
 import anyio
 
@@ -17,7 +18,7 @@ async def git(root: str, *arguments: str) -> list[str]:
     command = ["git", "-C", root, "--no-optional-locks", "-c", "core.quotePath=false", *arguments]
     with anyio.move_on_after(_GIT_SECONDS):
         try:
-            done = await anyio.run_process(command, input=b"\n", check=False, env=environment)
+            done = await anyio.run_process(command, stdin=DEVNULL, check=False, env=environment)
         except OSError:
             return []
         return done.stdout.decode(errors="replace").splitlines()
