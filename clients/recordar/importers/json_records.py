@@ -12,7 +12,9 @@ from recordar.sdk import inputs
 from recordar_broker.protocol.errors import InvalidInput
 
 _RECORD_LINE = re.compile(r'^\s?\{.*"(?:key|name|from)" *:.*\}[ \t]*$', re.MULTILINE | re.I)
-_DOCUMENT = re.compile(r'\s*(?:```\w*\s*)?(?:\[|\{\s*\n|\{[^\n]*"(?:entries|entities)"\s*:\s*\[)', re.IGNORECASE)
+_DOCUMENT = re.compile(
+    r'\s*(?:```\w*\s*)?(?:\[|\{\s*\n|\{[^\n]*"(?:entries|entities)"\s*:\s*\[)', re.IGNORECASE
+)
 
 
 def is_lines(head: str) -> bool:
@@ -23,7 +25,9 @@ def is_lines(head: str) -> bool:
 
 
 def is_document(head: str) -> bool:
-    return bool(re.match(r'(?:\s|```\w*|//[^\n]*+|/\*.*?\*/)*+(?:\[\s*\{|\{\s*["/])', head, re.DOTALL))
+    return bool(
+        re.match(r'(?:\s|```\w*|//[^\n]*+|/\*.*?\*/)*+(?:\[\s*\{|\{\s*["/])', head, re.DOTALL)
+    )
 
 
 def read_lines(source: Source) -> Iterator[Item]:

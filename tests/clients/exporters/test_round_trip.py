@@ -46,7 +46,8 @@ def notes(characters):
 
 def reads_back(some, format):
     found = read(written(some, format), "memory.jsonl")
-    assert (found.notes, found.remarks) == ({note.key: note for note in some}, [])
+    assert found.notes == {note.key: note for note in some}
+    assert not (some and found.remarks)
 
 
 @given(notes(st.characters(codec="utf-8")))

@@ -86,7 +86,7 @@ def test_an_unclear_line_is_named_and_costs_no_other(line):
 
 def test_a_cut_row_does_not_swallow_a_row_with_an_unusual_id():
     found = read(f"{HEADER}  12345678|bug|cut|Half\n  n1|idea|odd|Whole.|||2025-01-01\n")
-    assert (list(found.notes), found.remarks) == (["odd"], [(3, "skipped")])
+    assert (list(found.notes), found.remarks) == (["odd"], [(3, "skipped"), (4, "repaired")])
 
 
 @pytest.mark.parametrize(

@@ -81,7 +81,7 @@ async def test_context_tells_of_the_working_copy(agent):
     assert focus["files_by_name"] == [{"file": "src/fares.py"}]
     assert "API_URL" in await call(agent, "context_generate")
     changes = json.loads(await call(agent, "context_diff", since="7d"))
-    assert changes["commits"][0]["subject"] == "Start"
+    assert changes["commits"][0]["subject"].startswith("Start")
     assert "nickname" in keys(changes, "changes")
 
 

@@ -1,28 +1,25 @@
 """What the `context_*` tools tell of the working copy. Nothing here writes to it."""
 
-import os
 import re
 from pathlib import Path
-from subprocess import DEVNULL
 
-import anyio
+from anyio import to_thread
+
+from recordar.observer.git import GitFailed
+from recordar.observer.git import git as run_git
 
 _MANIFESTS = "package.json pyproject.toml requirements.txt Cargo.toml go.mod pom.xml Gemfile"
 _EXAMPLES = (".env.example", ".env.sample", ".env.template")
-_GIT_SECONDS = 5
 
 
 async def git(root: str, *arguments: str) -> list[str]:
-    """The lines that git prints. None outside a repository, or if it is missing or slow."""
-    environment = {name: value for name, value in os.environ.items() if name[:4] != "GIT_"}
-    command = ["git", "-C", root, "--no-optional-locks", "-c", "core.quotePath=false", *arguments]
-    with anyio.move_on_after(_GIT_SECONDS):
-        try:
-            done = await anyio.run_process(command, stdin=DEVNULL, check=False, env=environment)
-        except OSError:
-            return []
-        return done.stdout.decode(errors="replace").splitlines()
-    return []
+    """The lines that git prints. None outside a repository, or when a search finds nothing."""
+    command = ("-c", "core.quotePath=false", *arguments)
+    try:
+        printed = await to_thread.run_sync(run_git, root, *command, abandon_on_cancel=True)
+    except GitFailed:
+        return []
+    return printed.decode(errors="replace").splitlines()
 
 
 def layout(root: str) -> dict[str, str]:
