@@ -1,4 +1,4 @@
-"""`python3 dev.py fuzz [SECONDS] [TARGET]...`: coverage-guided fuzzing, a process for each target."""
+"""`python3 dev.py fuzz [SECONDS] [TARGET]...`: coverage-guided fuzzing of each target."""
 
 import re
 import shutil
@@ -18,7 +18,8 @@ def main(arguments):
     if unknown := set(arguments) - set(TARGETS):
         return f"No such target: {', '.join(unknown)}. There are: {', '.join(TARGETS)}"
     print(f"{'target':16}{'inputs':>10}{'edges':>8}")
-    return not all([fuzz(name, TARGETS[name].seeds, seconds) for name in arguments or TARGETS])
+    failed = [name for name in arguments or TARGETS if not fuzz(name, TARGETS[name].seeds, seconds)]
+    return f"Failed: {', '.join(failed)}" if failed else 0
 
 
 def fuzz(name, seeds, seconds):

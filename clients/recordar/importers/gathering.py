@@ -47,10 +47,13 @@ class Gathering:
     def read(self, source: Source, format: formats.Format | None = None) -> Iterator[Progress]:
         self._file, self.file_time = source.name, self.file_time or source.modified
         self._report.format = format = format or formats.detect(source)
+        skipped = self._report.skipped
         for count, item in enumerate(formats.READERS[format](source), 1):
             self._take_remarks(source)
             self._take(item)
             if count % _ITEMS_A_STEP == 0:
+                if self._report.skipped - skipped == count and not len(self._spool):
+                    break
                 yield Progress("reading (KiB)", source.position >> 10, source.size >> 10)
         self._take_remarks(source)
         self._link()

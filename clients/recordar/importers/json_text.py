@@ -19,7 +19,7 @@ _COMMENT = r"//[^\n]*+|/\*(?:[^*]++|\*(?!/))*+(?:\*/)?"
 _GAP = re.compile(rf"(?:[\s,:\x1a]++|```\w*|{_COMMENT})*+")
 _TOKEN = re.compile(rf'{_STRING}|{_COMMENT}|[\[\]{{}}"]', re.DOTALL)
 _SCALAR = re.compile(rf'{_STRING}|[^\s,:\[\]{{}}"]+|.', re.DOTALL)
-_NOT_JSON = re.compile(rf"({_STRING})|{_COMMENT}|,(?=\s*+[\]}}])", re.DOTALL)
+_NOT_JSON = re.compile(rf"({_STRING}?)|{_COMMENT}|,(?=\s*+[\]}}])", re.DOTALL)
 
 
 class _Broken(Exception):

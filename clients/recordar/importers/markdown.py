@@ -18,7 +18,7 @@ _NAMES = re.compile(r"\.(?:md|markdown|mdx|mdc|cursorrules|windsurfrules|clineru
 _HEADING = re.compile(r" {0,3}(#{1,6})(?:[ \t\xa0]+(.*))?")
 _UNDERLINE = re.compile(r" {0,3}(?:=+|--+)[ \t]*")
 _NO_TITLE = re.compile(r"\s*$|\s*(?:[-*+>|<`~]|\d+[.)] )| {4}|\t")
-_FENCE = re.compile(r"[ \t]*(?:(?:[-*+]|\d+[.)]) +)?(`{3,}(?!.*`)|~{3,})")
+_FENCE = re.compile(r"[ \t]*(?:(?:[-*+]|\d+[.)]) +)?(`{3,}+(?!.*`)|~{3,})")
 _FRONT_MATTER = re.compile(r"---[ \t]*\n[\w-]+:.*\n(?:.*\n){0,100}?---[ \t]*(?:\n|$)")
 _INSTRUCTIONS = re.compile(r"<!-- recordar:(begin|start|end)\b.*-->")
 _SLUG_CHARACTERS = 80
