@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from recordar.display import clipped
 from recordar_broker.protocol import claims, history, keeping, memory, messages, presence
 from recordar_broker.protocol.base import Event
+from recordar_broker.protocol.events import FACTS
 
 _NAMED = 3
 _QUOTED_CHARACTERS = 200
@@ -22,7 +23,10 @@ _CLAIM_ENDS = {
 
 def narrate(event: Event) -> str:
     told = _of_memory(event) or _of_sessions(event) or _of_files(event) or _of_claims(event)
-    return told or event.kind.replace("_", " ") + " (no details)" * (event.fact is None)
+    if event.kind == "lost":
+        return "an event was lost here, in a salvage"
+    is_erased = event.fact is None and event.kind in FACTS
+    return told or event.kind.replace("_", " ") + " (erased)" * is_erased
 
 
 def _of_memory(event: Event) -> str | None:
@@ -31,7 +35,11 @@ def _of_memory(event: Event) -> str | None:
             version = f" (v{entry.version})" * (entry.version > 1)
             return f"{_ENTRY_VERBS.get(event.kind, event.kind)} {entry.key}{version}"
         case history.RevertBegan(selection):
-            what = f"session {selection.session}" if selection.session else "events"
+            spans = [
+                f"{first}..{last}" if last > first else str(first)
+                for first, last in selection.spans
+            ]
+            what = f"session {selection.session}" if selection.session else f"events {_some(spans)}"
             return f"began to revert {what}"
         case keeping.Erased(entry=entry):
             return f"erased {'an entry' if entry else 'a message'}"

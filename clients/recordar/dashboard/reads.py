@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from typing import Any
 
 import anyio.to_thread
 from msgspec.structs import asdict, replace
@@ -68,7 +69,12 @@ async def entries(
 ) -> object:
     """Ranked as an agent's recall is. What recall hides is searched for the plain text instead."""
     most = min(inputs.integer("limit", limit, least=1) or 50, _MOST_ENTRIES)
-    filters = {"category": category, "tags": tags, "file": file, "from_date": from_date}
+    filters: dict[str, Any] = {
+        "category": category,
+        "tags": tags,
+        "file": file,
+        "from_date": from_date,
+    }
     if inputs.name("query", query) and inputs.choice("status", status, Status) in (None, "active"):
         found = await client.recall(query, limit=most, explain=True, as_of=as_of, **filters)
         return {"entries": _judged(client, found.entries), "total": None, "remarks": found.remarks}

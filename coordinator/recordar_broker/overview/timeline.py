@@ -4,6 +4,7 @@ from collections import Counter
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from recordar_broker.core.rules import Reading, Steps, answers
@@ -34,18 +35,19 @@ def timeline(reading: Reading, query: Timeline) -> Steps[Lanes]:
     sessions = [*places.keys() & {""}, *live, *gone]
     occupants = Counter(session.worktree for session in live.values())
     lanes = []
-    who: tuple[str, str, datetime, datetime | None]
     for session in sessions[: min(max(query.limit, 1), _MOST_LANES)]:
         own = places.get(session, np.zeros(0, np.intp))
-        if known := live.get(session):
-            who = known.agent, known.branch, max(known.started, start), None
-        else:
-            who = chart.visitor(reading, own) if session else ("", "", start, None)
         mentions = headers.mentions.get(session, [])
-        if known and occupants[known.worktree] == 1:  # Else nothing says whose a change was.
-            mentions = mentions + headers.mentions.get(known.worktree, [])
-        about = chart.places(mentions, since=who[2])
-        lanes.append(Lane(session, *who, chart.marks(np.union1d(own, about))))
+        if known := live.get(session):
+            lane = Lane(session, known.agent, known.branch, max(known.started, start), None)
+            if occupants[known.worktree] == 1:  # Else nothing says whose a change was.
+                mentions = mentions + headers.mentions.get(known.worktree, [])
+        elif session:
+            lane = Lane(session, *chart.visitor(reading, own))
+        else:
+            lane = Lane("", "", "", start, None)
+        marks = chart.marks(np.union1d(own, chart.places(mentions, since=lane.started)))
+        lanes.append(replace(lane, marks=marks))
         yield None
     return Lanes(start, end, chart.buckets, len(rows), tuple(lanes), len(sessions) - len(lanes))
 

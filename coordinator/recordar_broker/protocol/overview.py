@@ -56,7 +56,7 @@ class Lane(Value, frozen=True):
     started: datetime
     """No earlier than the timeline's start."""
     ended: datetime | None
-    marks: tuple[Mark, ...]
+    marks: tuple[Mark, ...] = ()
 
 
 class Lanes(Value, frozen=True):
