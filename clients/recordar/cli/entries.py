@@ -1,6 +1,5 @@
 """Entries as a person sees them: cards in a terminal, one tab-separated row each in a pipe."""
 
-import shutil
 from collections.abc import Sequence
 
 from recordar import display, report
@@ -59,19 +58,16 @@ def listed(entries: Sequence[EntryView]) -> None:
     if not (entries and output.is_terminal()):
         output.table((), map(_row, entries), empty="No entries.")
         return
-    width = shutil.get_terminal_size().columns
-    keys = min(max(len(entry.key) for entry in entries), width // 3)
-    room = max(width - keys - len("  knowledge  11mo  "), 20)
-    rows = [
+    rows: list[tuple[Cell, ...]] = [
         (
             Styled(entry.key, "bold"),
             _category(entry),
             Styled(display.age(entry.updated), "dim"),
-            _glimpse(entry, room),
+            [*_marks(entry), " ".join(entry.content[:_CARD_CHARACTERS].split())],
         )
         for entry in entries
     ]
-    output.table(("key", "category", "age", "content"), rows)
+    output.table(("key", "category", "age", "content"), rows, clip=True)
 
 
 def in_full(entry: EntryView) -> None:
@@ -145,12 +141,6 @@ def _category(entry: EntryView) -> Styled:
 
 def _marks(entry: EntryView) -> list[Styled]:
     return [Styled(f"[{mark}] ", _MARK_STYLES.get(mark, "dim")) for mark in report.marks(entry)]
-
-
-def _glimpse(entry: EntryView, room: int) -> list[Part]:
-    marks = _marks(entry)
-    room -= sum(len(mark.text) for mark in marks)
-    return [*marks, display.clipped(" ".join(entry.content[: 4 * room].split()), max(room, 10))]
 
 
 def _start_of(content: str) -> str:

@@ -71,14 +71,16 @@ def error(text: str) -> None:
     _line(sys.stderr, [Styled("Error: ", "bold red"), text])
 
 
-def table(headings: Sequence[str], rows: Iterable[Sequence[Cell]], *, empty: str = "") -> None:
-    """Columns in a terminal, where the last one wraps. In a pipe, tab-separated rows alone."""
+def table(
+    headings: Sequence[str], rows: Iterable[Sequence[Cell]], *, empty: str = "", clip: bool = False
+) -> None:
+    """Columns in a terminal, which wrap unless told to `clip`. In a pipe, tab-separated rows."""
     rows = list(rows)
     if not rows:
         if empty:
             remark(empty)
     elif is_terminal():
-        _columns(headings, rows)
+        _columns(headings, rows, clip)
     else:
         print("\n".join("\t".join(map(_plain, row)) for row in rows), flush=True)
 
@@ -130,21 +132,14 @@ def _line(stream: TextIO, parts: Iterable[Part]) -> None:
         print(_plain(list(parts)), file=stream, flush=True)
 
 
-def _columns(headings: Sequence[str], rows: Sequence[Sequence[Cell]]) -> None:
-    from rich.table import Table
+def _columns(headings: Sequence[str], rows: Sequence[Sequence[Cell]], clip: bool) -> None:
+    from recordar.cli.columns import print_columns
 
-    console = _console(sys.stdout)
-    grid = Table(box=None, pad_edge=False, show_header=bool(headings), header_style="dim")
-    *leading, last = [heading.upper() for heading in headings] or [""] * len(rows[0])
-    for heading in leading:
-        grid.add_column(heading, overflow="fold", max_width=max(console.width // 3, 12))
-    grid.add_column(last, overflow="fold")
-    for row in rows:
-        cells = [_text(cell) for cell in row]
-        for cell in cells:
-            cell.truncate(_CELL_CHARACTERS, overflow="ellipsis")
-        grid.add_row(*cells)
-    console.print(grid)
+    head = [[Styled(heading.upper(), "dim") for heading in headings]] if headings else []
+    texts = [[_text(cell) for cell in row] for row in (*head, *rows)]
+    for text in (text for row in texts for text in row):
+        text.truncate(_CELL_CHARACTERS, overflow="ellipsis")
+    print_columns(_console(sys.stdout), texts, clip)
 
 
 def _console(stream: TextIO) -> "Console":

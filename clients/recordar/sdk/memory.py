@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from recordar.sdk import inputs
 from recordar.sdk.client import Client
 from recordar.sdk.paths import file_hash, locate
-from recordar.sdk.project import Project
+from recordar.sdk.project import Project, StrPath
 from recordar.sdk.steps import Steps, operation
 from recordar_broker.protocol.base import Done
 from recordar_broker.protocol.errors import HashNeeded
@@ -46,7 +46,7 @@ class MemoryOperations(Client):
         category: str | None = None,
         tags: inputs.Names = None,
         links: inputs.Names = None,
-        file: str | None = None,
+        file: StrPath | None = None,
         path_scope: str | None = None,
         ttl: inputs.Duration | date = None,
         importance: str | None = None,

@@ -133,6 +133,12 @@ def test_a_terminal_gets_cards_that_fit_its_width(recordar, terminal):
     assert "1000 more characters" in " ".join(" ".join(body).split())
 
 
+def test_a_terminal_lists_one_entry_a_line(recordar, terminal):
+    recordar("remember", "scroll", "缓存 and more\n" * 50, "--tags", "long")
+    _, row = uncoloured(recordar("list", "--tags", "long")).splitlines()
+    assert row.startswith("scroll") and row.endswith("…")
+
+
 def test_settings_can_be_changed_and_reset(recordar):
     assert recordar("config", "deny-claimed", "yes") == "true\n"
     assert recordar("config", "--json")["deny_claimed"] is True
