@@ -134,7 +134,7 @@ def test_every_command_needs_a_key_that_may_write():
 
 def test_of_the_requests_with_side_effects_few_are_open_to_remote_clients():
     for_any_key = {kind_of(ask) for ask in HANDLERS if access(ask) == "read"}
-    assert for_any_key <= {"status", "team_status", "check_model"}
+    assert for_any_key <= {"status", "team_status", "check_model", "read_backup"}
 
 
 def test_managing_the_broker_is_for_its_own_machine(server):

@@ -3,6 +3,7 @@ from contextlib import closing
 from pytest import fixture, raises
 
 from recordar import Unavailable, connect
+from recordar.sdk import remote
 from recordar.sdk.link import Link
 from recordar.sdk.session import Session
 from recordar_broker.protocol.machine import Process, namespace
@@ -49,12 +50,23 @@ def test_a_relay_with_no_broker_behind_it_is_not_taken_for_a_wrong_key(server, r
         connect(server.checkout("early", address=relay.address), timeout=0.5)
 
 
+def test_a_link_that_heals_as_it_is_probed_is_not_taken_for_a_wrong_key(server, relay, monkeypatch):
+    def heal_and_probe(address, probe=remote._greets):
+        relay.is_cut = False
+        return probe(address)
+
+    relay.cut()
+    monkeypatch.setattr(remote, "_greets", heal_and_probe)
+    with connect(server.checkout("unlucky", address=relay.address), join=False) as unlucky:
+        assert unlucky.status().pid == server.process.pid
+
+
 def test_a_session_and_its_subscription_outlast_a_restart_of_the_broker(server):
-    with connect(server.checkout("steady"), agent="steady") as remote:
-        remote.acquire("lib/**")
-        with remote.subscribe(timeout=60) as events:
+    with connect(server.checkout("steady"), agent="steady") as steady:
+        steady.acquire("lib/**")
+        with steady.subscribe(timeout=60) as events:
             assert server.stop() == 0
             server.start()
-            seq = remote.remember("back", "The broker is back").seq
+            seq = steady.remember("back", "The broker is back").seq
             assert any(event.seq == seq for event in events)
-        assert remote.id in [claim.session for claim in remote.claims().claims]
+        assert steady.id in [claim.session for claim in steady.claims().claims]

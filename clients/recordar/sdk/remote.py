@@ -14,6 +14,8 @@ from recordar_broker.protocol.remote import Z85, Address, Credentials
 
 _FIRST_CONTACT_SECONDS = 0.5
 """Short, because a hook waits for it. Long enough for the broker to replace its sockets."""
+_REJECTIONS = 3
+"""In a row, for a wrong key. A link that heals just before the probe looks like one."""
 _MOST_FILE_BYTES = 1 << 16
 _GREETING = b"\xff"
 
@@ -48,7 +50,7 @@ class Outage:
 
     def __init__(self, since: float, timeout: float) -> None:
         self._since, self._timeout = since, timeout
-        self._attempts = self._hang_ups = 0
+        self._attempts = self._rejections = 0
         self._may_have_arrived = False
 
     def wait(self, line: Line, *, has_ever_connected: bool) -> Steps[None]:
@@ -56,16 +58,17 @@ class Outage:
         address = Address.parse("address", line.route.requests)
         self._since = max(self._since, line.last_heard)
         self._may_have_arrived |= line.has_connected
-        self._hang_ups = self._hang_ups + 1 if line.was_hung_up_on else 0
         self._attempts += 1
-        if self._hang_ups >= 2 and (yield Slow(partial(_greets, address))):
+        was_rejected = line.was_hung_up_on and (yield Slow(partial(_greets, address)))
+        self._rejections = self._rejections + 1 if was_rejected else 0
+        if self._rejections == _REJECTIONS:
             raise Forbidden(
                 f"Wrong key: the broker at {address} is not the one that issued these "
                 "credentials. Check the address, or have `recordar keys issue` write new ones."
             )
         patience = self._timeout if has_ever_connected else _FIRST_CONTACT_SECONDS
         left = self._since + min(patience, self._timeout) - time.monotonic()
-        if left <= 0 and self._hang_ups != 1:  # One more attempt tells whether the key is wrong.
+        if left <= 0 and not self._rejections:
             raise self._failure(address)
         yield Pause(min(0.02 * self._attempts, 0.5, left))
 

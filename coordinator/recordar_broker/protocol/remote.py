@@ -3,6 +3,7 @@
 import os
 import re
 from datetime import datetime
+from functools import lru_cache
 from typing import Annotated
 
 import msgspec
@@ -79,7 +80,7 @@ class Keyring(Value, frozen=True):
         path = os.path.join(store, KEYS_FILE)
         try:
             with open(path, "rb") as file:
-                return msgspec.json.decode(file.read(), type=Keyring)
+                return _decode_keyring(file.read())
         except FileNotFoundError:
             return None
         except (OSError, ValueError, msgspec.DecodeError) as error:
@@ -87,6 +88,12 @@ class Keyring(Value, frozen=True):
                 f"{path} cannot be read, so no key is accepted: {error}. Mend it, or delete it "
                 "and issue new keys."
             ) from error
+
+
+@lru_cache(maxsize=1)
+def _decode_keyring(data: bytes) -> Keyring:
+    """The broker reads the file for every remote message."""
+    return msgspec.json.decode(data, type=Keyring)
 
 
 class Credentials(Value, frozen=True):
