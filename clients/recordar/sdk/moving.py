@@ -11,6 +11,7 @@ from recordar.sdk.client import Client, OnProgress
 from recordar.sdk.project import StrPath
 from recordar.sdk.steps import Slow, Steps, operation
 from recordar_broker.protocol import limits
+from recordar_broker.protocol.errors import InvalidInput
 from recordar_broker.protocol.moving import Batch, Export, Import, Note, PreviewImport, Verdict
 from recordar_broker.protocol.wire import Progress, encode
 
@@ -71,7 +72,7 @@ class MovingOperations(Client):
         from recordar.importers.report import ImportReport
         from recordar.importers.spool import Spool
 
-        name = inputs.required("path", inputs.text("path", path), ".toon-memory")
+        name = _checked(path, ".toon-memory")
         report, tell = ImportReport(name, dry_run=dry_run), progress or (lambda _: None)
         with closing(Spool()) as spool:
             gathering = Gathering(spool, report, self.project.root)
@@ -104,7 +105,7 @@ class MovingOperations(Client):
         from recordar.exporters.formats import WRITERS, Format, format_of
         from recordar.exporters.writing import write_lines
 
-        inputs.required("path", inputs.text("path", path), "memory.jsonl")
+        _checked(path, "memory.jsonl")
         writer = WRITERS[inputs.choice("format", format, Format) or format_of(path)]
         return (
             yield from MovingOperations.export_notes.steps(
@@ -133,6 +134,13 @@ class MovingOperations(Client):
                 query = Export(page.next)
             yield Slow(lambda: receive(spool.by_key(), count))
         return count
+
+
+def _checked(path: StrPath, example: str) -> str:
+    name = inputs.required("path", inputs.text("path", path), example)
+    if "\0" in name:
+        raise InvalidInput.of("path", "has a NUL character", example)
+    return name
 
 
 def _batches(notes: Iterable[Note]) -> Iterator[tuple[tuple[Note, ...], int]]:

@@ -82,7 +82,7 @@ async def test_context_tells_of_the_working_copy(agent):
     assert "API_URL" in await call(agent, "context_generate")
     changes = json.loads(await call(agent, "context_diff", since="7d"))
     assert changes["commits"][0]["subject"].startswith("Start")
-    assert "nickname" in keys(changes, "changes")
+    assert ("nickname" in keys(changes, "changes"), "Walrus" in str(changes)) == (True, False)
 
 
 async def test_saving_and_fetching_take_toon_memorys_lists(agent):
@@ -153,7 +153,9 @@ async def test_edits_are_listed_and_promoted_and_a_checkpoint_is_one_entry(agent
 async def test_global_memory_goes_out_and_in_and_overwrites_no_other_file(agent, trams):
     exported = await agent.export_global()
     assert (await agent.import_global())["imported"][0]["unchanged"] == exported["exported"]
-    assert "left alone" in await agent.text("export_global", target="src/fares.py", fails=True)
+    shutil.copy(SAMPLES / "data.toon", trams)
+    for target, cause in (("data.toon", "left alone"), ("a.py", "is no"), ("\0.md", "NUL")):
+        assert cause in await agent.text("export_global", target=target, fails=True)
     shutil.rmtree(Path(exported["to"]).parent)
 
 

@@ -39,6 +39,8 @@ async def memory_export_global(call: Call) -> Result:
     project, store_id = call.session.project, (await call.session.status()).store_id
     own = f"{Path(project.root).name}-{store_id[:8]}.jsonl"
     path = _given(call, "target") or _own_folder("global") / own
+    if path.suffix.lower() not in (".jsonl", ".toon", ".md"):
+        raise InvalidInput.of("target", "is no .jsonl, .toon or .md file", "~/notes/memory.jsonl")
     if path.exists() and not is_export(path):
         cause = "exists and is no export of Recordar's, so it is left alone"
         raise InvalidInput.of("target", cause, "~/notes/memory.jsonl")

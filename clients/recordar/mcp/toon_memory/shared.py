@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any, get_args
 
-from msgspec.structs import replace as changed
+from msgspec.structs import replace
 
 from recordar import display, report
 from recordar.mcp import tools
 from recordar.mcp.toolset import Call, Result, Schema, Toolset, one_of, typed
 from recordar.sdk import inputs
 from recordar.toon import Document, Row
-from recordar_broker.protocol.memory import Category, EntryView
+from recordar_broker.protocol.memory import Category, Entry, EntryView
 
 TOOLSET = Toolset(tools.TOOLSET.instructions)
 tool = TOOLSET.tool
@@ -73,12 +73,16 @@ def shown(name: str, entries: Iterable[EntryView]) -> Result:
 
 def public(entries: Iterable[EntryView]) -> tuple[EntryView, ...]:
     """toon-memory keeps what is tagged `private` out of whatever it hands over unasked."""
-    return tuple(entry for entry in entries if "private" not in map(str.lower, entry.tags))
+    return tuple(entry for entry in entries if not is_private(entry))
+
+
+def is_private(entry: Entry) -> bool:
+    return "private" in map(str.lower, entry.tags)
 
 
 def first_line(entry: EntryView, characters: int) -> EntryView:
     line = display.clipped(entry.content.strip().partition("\n")[0], characters)
-    return changed(entry, content=line, truncated=entry.truncated or line != entry.content)
+    return replace(entry, content=line, truncated=entry.truncated or line != entry.content)
 
 
 def tally(counts: Mapping[str, int]) -> str:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Literal, get_args
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from recordar import report, toon
 from recordar.mcp.toolset import Call, Resource, Result, one_of
@@ -15,6 +15,7 @@ from recordar.mcp.toon_memory.shared import (
     TEXT,
     TOOLSET,
     count,
+    is_private,
     is_set,
     joined,
     listed,
@@ -56,7 +57,8 @@ async def memory_diff(call: Call) -> Result:
     wanted = inputs.choice("type", call["type"], Change) or "all"
     found = await call.session.changes(since=call["since"], limit=_MOST_CHANGES)
     created = {version.key for version in found.changes if version.version == 1}
-    latest = list({version.key: version for version in found.changes}.values())[::-1]
+    by_key = {version.key: version for version in found.changes}
+    latest = [replace(v, content="") if is_private(v) else v for v in reversed(by_key.values())]
     rows = (
         {"type": "created" if row["key"] in created else "updated", **row}
         for row in report.versions(latest, keys=True, characters=120)
