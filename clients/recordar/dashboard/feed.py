@@ -1,5 +1,6 @@
 """One subscription to the broker, shared by all pages: its head, its heartbeats, its absence."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -17,8 +18,10 @@ from recordar_broker.protocol.wire import Broadcast, Pulse
 _LOOK_SECONDS = 0.5
 _SILENT_LOOKS = 5
 """Heartbeats come every second. Looks are counted, so that a stall of ours is no absence."""
+_STARTING_LOOKS = 20
+_PATIENCE_SECONDS = 2.5
 _RETRY_SECONDS = 1.0
-_SILENT = "The broker does not answer."
+_SILENT = "No heartbeat comes from the broker."
 
 
 class Beat(Value, frozen=True):
@@ -39,7 +42,7 @@ class Feed:
         self.beat = Beat(datetime.now(UTC))
         self.is_closed = False
         self._client = client
-        self._silent_looks = 0
+        self._looks_left = _STARTING_LOOKS
         self._changed = anyio.Event()
         self._asking: set[anyio.CancelScope] = set()
 
@@ -56,8 +59,8 @@ class Feed:
     async def notice_silence(self) -> None:
         while True:
             await anyio.sleep(_LOOK_SECONDS)
-            self._silent_looks += 1
-            if self._silent_looks >= _SILENT_LOOKS:
+            self._looks_left -= 1
+            if self._looks_left <= 0:
                 self._lose(self.beat.problem if self.beat.broker == "away" else _SILENT)
 
     async def after(self, seen: Beat | None) -> Beat:
@@ -67,24 +70,24 @@ class Feed:
 
     @contextmanager
     def while_up(self) -> Iterator[None]:
-        """Give up on a request when the broker is away, instead of holding the page's sockets."""
-        if self.beat.broker == "away":
-            raise Unavailable(self.beat.problem)
-        with anyio.CancelScope() as scope:
+        """A request may take any time while the broker is up, and little while it is away."""
+        with anyio.CancelScope(deadline=self._deadline()) as scope:
             self._asking.add(scope)
             try:
                 yield
             finally:
                 self._asking.remove(scope)
         if scope.cancelled_caught:
-            raise Unavailable(f"{self.beat.problem} A write may still take effect.")
+            raise Unavailable(f"{self.beat.problem or _SILENT} A write may still take effect.")
 
     def close(self) -> None:
         self.is_closed = True
         self._lose("The dashboard has stopped.")
 
     def _take(self, item: Event | Broadcast) -> None:
-        self._silent_looks = 0
+        if self.is_closed:
+            return
+        self._looks_left = _SILENT_LOOKS
         last = self.beat
         if isinstance(item, Event):
             head, sessions = item.seq, last.sessions
@@ -97,10 +100,17 @@ class Feed:
 
     def _lose(self, problem: str) -> None:
         self._publish(replace(self.beat, time=datetime.now(UTC), broker="away", problem=problem))
-        for scope in self._asking:
-            scope.cancel()
+
+    def _deadline(self) -> float:
+        if self.is_closed:
+            return -math.inf
+        return anyio.current_time() + _PATIENCE_SECONDS if self.beat.broker == "away" else math.inf
 
     def _publish(self, beat: Beat) -> None:
         self.beat = beat
+        for scope in self._asking:
+            scope.deadline = (
+                math.inf if beat.broker == "up" else min(scope.deadline, self._deadline())
+            )
         self._changed.set()
         self._changed = anyio.Event()

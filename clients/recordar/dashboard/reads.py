@@ -83,14 +83,18 @@ async def entries(
 
 
 async def entry(
-    client: AsyncSession, key: str = "", versions: Text = None, as_of: Text = None
+    client: AsyncSession,
+    key: str = "",
+    versions: Text = None,
+    neighbours: Text = None,
+    as_of: Text = None,
 ) -> object:
     most = inputs.integer("versions", versions, least=1) or 20
     shown = await client.show(key, as_of=as_of)
     history = [each for each in await client.history(key) if each.version <= shown.version]
     return {
         "entry": _judged(client, [shown])[0],
-        "graph": await client.neighbourhood(key, as_of=as_of),
+        "graph": await client.neighbourhood(key, limit=neighbours, as_of=as_of),
         "versions": await anyio.to_thread.run_sync(revisions, history, most),
     }
 

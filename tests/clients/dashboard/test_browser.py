@@ -229,7 +229,6 @@ def test_the_page_says_when_the_broker_is_away_and_recovers(page, dashboard, ent
     broker.suspend()
     try:
         expect(page.get_by_role("alert")).to_contain_text("The broker is away")
-        assert dashboard.request("/api/swarm").status == 503
         assert dashboard.request("/metrics").read().endswith(b"recordar_up 0\n")
     finally:
         kill_broker(dashboard.repo)

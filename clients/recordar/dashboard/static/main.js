@@ -35,10 +35,14 @@ function draw() {
     page,
     topBar(),
     banner(),
-    h("main", { key: address.view, "aria-busy": shown !== address }, VIEWS[address.view].view()),
+    h("main", { key: address.view, "aria-busy": shown !== address }, shown ? VIEWS[address.view].view() : loading()),
     replayBar(),
     h(".toast", { role: "status" }, state.toast),
   );
+}
+
+function loading() {
+  return isConnected() && h(".welcome", h("h2", "Loading…"));
 }
 
 function drawSoon() {

@@ -51,7 +51,7 @@ function tab(view, text) {
 
 function connection() {
   const sign = (kind, symbol, text) => h("span.connection", { class: kind }, icon(symbol), text);
-  if (state.link === "connecting") return sign("", "idle", "Connecting");
+  if (state.link === "connecting" || (isConnected() && state.beat.broker === "connecting")) return sign("", "idle", "Connecting");
   if (!isConnected()) return sign("away", "warning", state.link === "open" ? "Broker away" : "Offline");
   if (!isLive()) return sign("past", "waiting", `Past: event ${number(state.address.at)}`);
   return sign("live", "active", "Live");

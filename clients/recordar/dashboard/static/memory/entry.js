@@ -8,7 +8,7 @@ import { action, age, nothing, problem } from "../parts.js";
 import { showsPast, state } from "../state.js";
 import { edit, forget, pin, restore } from "./actions.js";
 import { linkGraph } from "./graph.js";
-import { marks } from "./labels.js";
+import { entryHref, marks } from "./labels.js";
 import { versionList } from "./versions.js";
 
 export function entryPane(key) {
@@ -18,7 +18,7 @@ export function entryPane(key) {
     { key, "aria-label": "Entry" },
     h(
       "header",
-      h("a.button.bare", { href: href({ key: null }), title: "Close", "aria-label": "Close the entry" }, icon("back")),
+      h("a.button.bare", { href: entryHref(null), title: "Close", "aria-label": "Close the entry" }, icon("back")),
       h("h2.key", h("bdi", key)),
       entry && [marks(entry), h(".tools", actions(entry))],
     ),
@@ -61,7 +61,7 @@ function facts(entry) {
     fact("File", entry.file && [h("code", entry.file), h("span.note", freshness(entry))]),
     fact("Scope", entry.path_scope && h("code", entry.path_scope)),
     fact("Expires", entry.ttl && date(entry.ttl)),
-    fact("Superseded by", successor && h("a", { href: href({ key: successor }) }, successor)),
+    fact("Superseded by", successor && h("a", { href: entryHref(successor) }, successor)),
   );
 }
 

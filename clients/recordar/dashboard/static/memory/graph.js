@@ -1,11 +1,13 @@
 // The links around an entry, in columns: those that lead to it on the left, its own on the right.
 
-import { href } from "../address.js";
+import { adjust } from "../address.js";
 import { h } from "../dom.js";
 import { number } from "../format.js";
 import { nothing } from "../parts.js";
+import { entryHref } from "./labels.js";
 
 const ROW = 34;
+const MOST_ROWS = 100;
 const NODE_SHARE = 0.78; // Of a column's width. The rest is for the edges.
 const CAPTIONS = { "-2": "Two links back", "-1": "Linked from", 0: "", 1: "Links to", 2: "Two links on" };
 
@@ -22,6 +24,9 @@ export function linkGraph({ nodes, edges, omitted }) {
   );
   const at = (x, y) => ({ "--x": x / width, "--y": `${y}px` });
   const centre = nodes.find((node) => node.step === 0).key;
+  const longest = height / ROW;
+  const more = () => adjust({ neighbours: longest * 3 });
+  const hasMore = Object.keys(omitted).length > 0 && longest < MOST_ROWS;
   return h(
     ".scroller",
     h(
@@ -37,11 +42,13 @@ export function linkGraph({ nodes, edges, omitted }) {
         column.map((node) => box(node, at(x, places.get(node.key).y), relation(edges, centre, node))),
       ]),
     ),
+    hasMore && h("button.button.more", { type: "button", onclick: more }, "Show more links"),
   );
 }
 
-/** An edge that does not lead to the next column is dashed. */
+/** An edge that does not lead to the next column is dashed. One that would cross a column is left out. */
 function edge(from, to) {
+  if (Math.abs(from.x - to.x) > 1) return null;
   const [left, right] = from.x <= to.x ? [from, to] : [to, from];
   const start = left.x + NODE_SHARE;
   const end = left.x === right.x ? start : right.x;
@@ -52,8 +59,9 @@ function edge(from, to) {
 
 function relation(edges, centre, { key, step }) {
   const between = (from, to) => edges.find(({ source, target }) => source === from && target === to);
-  if (step <= 0) return between(key, centre)?.relation;
-  return between(centre, key)?.relation || (between(key, centre) && "links back");
+  if (Math.abs(step) !== 1) return "";
+  if (step < 0) return between(key, centre)?.relation;
+  return between(centre, key)?.relation || (between(key, centre) && "mutual");
 }
 
 function box({ key, status, step }, place, relation) {
@@ -62,5 +70,5 @@ function box({ key, status, step }, place, relation) {
   const body = [h("bdi.key", key), remark && h("small", remark)];
   const properties = { ...place, key, title: `${key} ${remark}`, class: step === 0 ? "centre" : condition && "gone" };
   if (status === null || step === 0) return h("span.node", properties, body);
-  return h("a.node", { ...properties, href: href({ key, versions: null }) }, body);
+  return h("a.node", { ...properties, href: entryHref(key) }, body);
 }

@@ -1,5 +1,6 @@
-// The words and badges for an entry's kind and condition.
+// How an entry is named, marked and linked to.
 
+import { href } from "../address.js";
 import { h } from "../dom.js";
 import { capital } from "../format.js";
 import { icon } from "../icons.js";
@@ -8,6 +9,8 @@ const named = (values) => Object.fromEntries(values.map((value) => [value, capit
 
 export const CATEGORIES = named(["decision", "pattern", "bug", "knowledge", "warning"]);
 export const IMPORTANCES = named(["critical", "high", "medium", "low"]);
+
+export const entryHref = (key) => href({ key, versions: null, neighbours: null });
 
 export function marks({ category, status, pin, stale, reason }) {
   return [

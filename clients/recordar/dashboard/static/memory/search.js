@@ -1,12 +1,12 @@
 // The search box, its filters, and the results with the reasons for their rank.
 
-import { adjust, href } from "../address.js";
+import { adjust } from "../address.js";
 import { h } from "../dom.js";
 import { count, number } from "../format.js";
 import { icon } from "../icons.js";
 import { age, field, nothing, problem, select } from "../parts.js";
 import { state } from "../state.js";
-import { CATEGORIES, marks } from "./labels.js";
+import { CATEGORIES, entryHref, marks } from "./labels.js";
 
 export const PAGE = 50;
 const MOST = 500;
@@ -66,7 +66,7 @@ function result(entry) {
     { key },
     h(
       "a.result",
-      { href: href({ key, versions: null }), "data-row": "", "aria-current": key === state.address.key },
+      { href: entryHref(key), "data-row": "", "aria-current": key === state.address.key },
       h(".heading", h("bdi.key", key), marks(entry), age(updated)),
       h("p.excerpt", content.slice(0, 300)),
       why.length > 0 && h("ul.reasons", { "aria-label": "Reasons" }, why.map((reason) => h("li", reason))),

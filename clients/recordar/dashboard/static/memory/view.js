@@ -9,12 +9,13 @@ import { totalsPane } from "./totals.js";
 import { VERSIONS } from "./versions.js";
 
 export function needs() {
-  const { q, status, category, tags, file, age, limit = PAGE, key, versions = VERSIONS } = state.address;
+  const { q, status, category, tags, file, age, limit = PAGE } = state.address;
+  const { key, neighbours, versions = VERSIONS } = state.address;
   // Entries expire and go stale with no event.
   const need = (route, query) => atMoment(route, query, state.beat.memory_head, every(10));
   return {
     entries: need("entries", { query: q, status, category, tags, file, from_date: age, limit }),
-    entry: key && need("entry", { key, versions }),
+    entry: key && need("entry", { key, versions, neighbours }),
     stats: !key && need("stats", {}),
   };
 }
