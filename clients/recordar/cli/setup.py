@@ -106,7 +106,8 @@ def uninstall(names: Sequence[str], yes: bool, dry_run: bool, is_global: bool) -
 
     def planned(is_global: bool) -> Plan:
         plan = _plan(here if is_global else project(), is_global=is_global)
-        plan.remove(hosts)
+        is_left_to_global = len(scopes) > 1 and not is_global
+        plan.remove([host for host in hosts if host.server.files.project or not is_left_to_global])
         return plan
 
     plans = [planned(scope) for scope in scopes]
@@ -166,13 +167,14 @@ def _project_if_any() -> Project | None:
 
 def _plan(here: Project | None, *, is_global: bool) -> Plan:
     is_named = where().store or os.environ.get("RECORDAR_STORE")
-    scope = Scope(here and Path(here.root), is_global, here.store if here and is_named else None)
-    return Plan(scope, receipt_path(here.store if here and not is_global else None))
+    root, store = (Path(here.root), here.store) if here else (None, None)
+    scope = Scope(root, is_global, store if is_named else None)
+    return Plan(scope, receipt_path(None if is_global else store))
 
 
 def _scopes_of_earlier_runs(here: Project | None) -> list[bool]:
     if here:
-        return [False, True] if here.root in _plan(here, is_global=True).receipt.hosts else [False]
+        return [True, False] if here.root in _plan(here, is_global=True).receipt.hosts else [False]
     try:
         return [not _plan(project(), is_global=False).hosts_set_up()]
     except NoProject:

@@ -15,10 +15,10 @@ from recordar_broker.protocol.errors import RecordarError
 
 
 def offer_memories(project: Project, *, yes: bool, dry_run: bool, imports: bool) -> None:
-    if imports and (folder := find_toon_memory(project.root)):
+    if folder := find_toon_memory(project.root):
         output.say()
         output.say(f"toon-memory has notes in {folder.name}/. Importing leaves them as they are.")
-        if not dry_run and (yes or _agrees("Import them?")):
+        if imports and not dry_run and (yes or _agrees("Import them?")):
             from recordar.cli.moving import run_import
 
             try:

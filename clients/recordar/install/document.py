@@ -1,6 +1,5 @@
 """A config file's values. Each edit is read back, and refused unless it did what was meant."""
 
-from copy import deepcopy
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -35,7 +34,7 @@ class Document:
 
     def put(self, keys: Keys, value: object) -> None:
         """An index past the end of a list appends to it."""
-        expected = parent = deepcopy(self.values)
+        expected = parent = _copy(self.values)
         depth = 0
         while depth < len(keys) - 1 and (inner := _at(parent, keys[depth])) is not None:
             parent, depth = inner, depth + 1
@@ -47,7 +46,7 @@ class Document:
         self._accept(self._format.put(self.text, keys[: depth + 1], value), expected)
 
     def remove(self, keys: Keys) -> None:
-        expected = parent = deepcopy(self.values)
+        expected = parent = _copy(self.values)
         for key in keys[:-1]:
             parent = parent[key]
         del parent[keys[-1]]
@@ -63,7 +62,7 @@ class Document:
 
     def _read(self, text: str) -> Any:
         try:
-            return self._format.read(text)
+            return _copy(self._format.read(text))
         except RecursionError:
             raise Unfit("is nested too deeply") from None
 
@@ -81,6 +80,13 @@ def _at(container: Any, key: str | int) -> Any:
     if isinstance(container, dict):
         return container.get(key)
     return container[key] if isinstance(key, int) and key < len(container) else None
+
+
+def _copy(value: Any) -> Any:
+    """Unlike `deepcopy`, it parts a YAML alias from its anchor, so that an edit to both shows."""
+    if isinstance(value, dict):
+        return {key: _copy(each) for key, each in value.items()}
+    return [_copy(each) for each in value] if isinstance(value, list) else value
 
 
 def _substance(value: Any) -> Any:

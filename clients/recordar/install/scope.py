@@ -42,7 +42,7 @@ class Scope:
         project = host.server.project
         is_pinned = project == THE_PROJECT
         if is_pinned:
-            project = self.root and str(self.root)
+            project = str(self.root) if self.root else None
         command = self._command("mcp", *(("--project", project) if project else ()))
         own = [] if self.is_global else expand(host.server.files.project, self.root or Path())
         return [

@@ -42,11 +42,12 @@ class Sessions:
     def of(self, client: str, meta: Mapping[str, Any], arguments: dict[str, Any]) -> AsyncSession:
         link = self._link = self._link or Link(*self._place)
         host = next((host for part, host in _HOSTS.items() if part in client.lower()), "")
-        id, parent = self._identify(link, host, meta, arguments)
+        ticket = tickets.take(link.project.store, self._host_process, arguments, host)
+        id, parent = (ticket.session, ticket.parent) if ticket else self._identify(link, host, meta)
         if id not in self._by_id:
             self._by_id[id] = AsyncSession(
                 link,
-                client.strip()[: limits.NAME_CHARACTERS] or "mcp",
+                ticket.host if ticket else client.strip()[: limits.NAME_CHARACTERS] or "mcp",
                 id,
                 process=own_process(),
                 parent=parent,
@@ -58,17 +59,13 @@ class Sessions:
         for session in self._by_id.values():
             await session.close()
 
-    def _identify(
-        self, link: Link, host: str, meta: Mapping[str, Any], arguments: dict[str, Any]
-    ) -> tuple[str, str]:
+    def _identify(self, link: Link, host: str, meta: Mapping[str, Any]) -> tuple[str, str]:
         """The session and its parent. What the call says goes before what the process knows."""
         if thread := _text(meta, "threadId"):
             root = _text(meta, "sessionId") or thread
             if root == thread:
                 return session_id(thread), ""
             return session_id(f"{root}/{thread}"), session_id(root)
-        if ticket := tickets.take(link.project.store, self._host_process, arguments, host):
-            return ticket.session, ticket.parent
         named = _text(meta, "vscode.conversationId") or _text(meta, "ai.opencode/sessionID")
         if named:
             return session_id(named), ""

@@ -46,7 +46,7 @@ def remove(text: str, keys: Keys) -> str:
     table = rf"(?:\A|\n\n?)[ \t]*\[[ \t]*{dotted}[ \t]*[.\]]{_TO_NEXT_TABLE}"
     rest, found = re.subn(table, _trailing_comments, text)
     if found:
-        return rest
+        return rest if re.match(table, text) is None else rest.lstrip("\n")
     document, parent = _open(text, keys)
     del parent[keys[-1]]
     return tomlkit.dumps(document)
@@ -55,8 +55,7 @@ def remove(text: str, keys: Keys) -> str:
 def _trailing_comments(table: re.Match[str]) -> str:
     """They belong to what follows."""
     found = _TRAILING_COMMENTS.search(table[0])
-    comments = found[0] if found else ""
-    return comments if table.start() else comments.lstrip("\n")
+    return found[0] if found else ""
 
 
 def _open(text: str, keys: Keys) -> tuple[tomlkit.TOMLDocument, Any]:
