@@ -8,7 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recordar_broker.recall.index import Index
-from recordar_broker.recall.postings import MAX_WEIGHT, WEIGHT_BITS, Mask, Packed, Slots, slots_of
+from recordar_broker.recall.postings import (
+    MAX_WEIGHT,
+    WEIGHT_BITS,
+    Mask,
+    Packed,
+    Slots,
+    slots_of,
+    weights_of,
+)
 from recordar_broker.recall.words import Word
 
 Scores = NDArray[np.float32]
@@ -90,7 +98,8 @@ def _entrants(
     seen: Slots = np.zeros(0, np.intp)
     while rest:
         if rest[0].holders > _CHEAP_POSTINGS and len(seen) >= wanted:
-            unseen = _at_best(*np.zeros((2, 1), np.float32), rest)[0]
+            nothing = np.zeros(1, np.float32)
+            unseen = _at_best(nothing, nothing, rest)[0]
             if unseen < _bar(totals.take(seen), covered.take(seen), wanted):
                 break
         one = rest.pop(0)
@@ -139,7 +148,7 @@ def _frequencies(index: Index, postings: Packed, slots: Slots) -> Packed:
     if len(slots) > _CHEAP_POSTINGS and _SEARCH_COST * len(slots) > len(postings):
         by_slot = np.zeros(index.slots, np.uint32)
         by_slot[slots_of(postings)] = postings
-        return by_slot.take(slots) & MAX_WEIGHT
+        return weights_of(by_slot.take(slots))
     firsts = (slots << WEIGHT_BITS).astype(np.uint32)
     found = postings.take(postings.searchsorted(firsts), mode="clip") ^ firsts
     return found * (found <= MAX_WEIGHT)
@@ -150,7 +159,7 @@ def _scan(index: Index, sought: Sought) -> tuple[Slots, Scores]:
     scans = []
     for postings, weight in _lists(index, sought):
         slots = slots_of(postings)
-        scans.append((slots, _gains(index, postings & MAX_WEIGHT, slots, weight)))
+        scans.append((slots, _gains(index, weights_of(postings), slots, weight)))
     if len(scans) == 1:
         return scans[0]
     (first, first_gains), (second, second_gains) = scans

@@ -23,7 +23,7 @@ from recordar_broker.recall.postings import Batch, Mask, Postings, Slots, slots_
 from recordar_broker.recall.quality import lasting_quality
 from recordar_broker.recall.updates import may_update
 
-INDEX_VERSION = 3
+INDEX_VERSION = 4
 """Raise it with any change to the terms of an entry or to the form of a snapshot."""
 
 _LABEL_WEIGHT = 3
@@ -101,8 +101,8 @@ class Index:
         places = np.arange(len(slots))
         if len(slots) > 2 * wanted:
             places = (scores >= np.partition(scores, -wanted)[-wanted]).nonzero()[0]
-            slots, scores = slots[places], scores[places]
-        order = np.lexsort((self._lot[slots], self.updated[slots], scores))
+            slots, scores = slots.take(places), scores.take(places)
+        order = np.lexsort((self._lot.take(slots), self.updated.take(slots), scores))
         return places[order[: -wanted - 1 : -1]]
 
     def newest(self, slots: Slots, wanted: int) -> Slots:

@@ -37,6 +37,10 @@ def slots_of(postings: Packed) -> Slots:
     return (postings >> WEIGHT_BITS).astype(np.intp)
 
 
+def weights_of(postings: Packed) -> Packed:
+    return postings & np.uint32(MAX_WEIGHT)
+
+
 class Postings:
     def __init__(self) -> None:
         self._lists: dict[str, bytearray] = {}

@@ -7,7 +7,7 @@ from datetime import datetime
 import numpy as np
 
 from recordar_broker.protocol.memory import Entry
-from recordar_broker.recall import bm25, facets, links, spelling, words
+from recordar_broker.recall import bm25, facets, filters, links, spelling, words
 from recordar_broker.recall.bm25 import Scores, Sought
 from recordar_broker.recall.index import Index
 from recordar_broker.recall.meaning import Nearness
@@ -96,8 +96,8 @@ class Search:
     ) -> tuple[Slots, Scores]:
         """The best by words and the best by meaning, scored by both."""
         slots = (self._allowed & (nearness > 0)).nonzero()[0]
-        nearest = slots[self._index.top(slots, nearness[slots], wanted)]
-        added = nearest[~np.isin(nearest, by_words)]
+        nearest = slots[self._index.top(slots, nearness.take(slots), wanted)]
+        added = nearest[~filters.only(self._index, by_words).take(nearest)]
         added_scores = bm25.score(self._index, self._sought, added)
         if len(added):
             floor = self._nearness.floor

@@ -9,7 +9,7 @@ import numpy as np
 from recordar_broker.protocol.memory import Entry, Related
 from recordar_broker.recall import facets, links, words
 from recordar_broker.recall.index import Index
-from recordar_broker.recall.postings import MAX_WEIGHT, WEIGHT_BITS, slots_of
+from recordar_broker.recall.postings import MAX_WEIGHT, WEIGHT_BITS, slots_of, weights_of
 from recordar_broker.recall.updates import updates
 
 _SHOWN = 3
@@ -63,7 +63,7 @@ class _Sharing:
         self._pairs = np.sort((postings & ~np.uint32(MAX_WEIGHT) | numbers)[-_POSTINGS:])
         slots = slots_of(self._pairs)
         starts = np.concatenate((slots[:1] >= 0, slots[1:] != slots[:-1])).nonzero()[0]
-        weights = np.array(list(clues.values())).take(self._pairs & MAX_WEIGHT)
+        weights = np.array(list(clues.values())).take(weights_of(self._pairs))
         slots, scores = slots.take(starts), np.add.reduceat(weights, starts)
         kept = (index.expiry.take(slots) > now.timestamp()) & (slots != own)
         slots = slots[kept]
@@ -101,10 +101,11 @@ def _clues(index: Index, entry: Entry) -> dict[str, float]:
 
 
 def _tells(term: str) -> bool:
-    """Whether to share the term is a relation. A number, a letter or a category is not."""
+    """Whether to share the term is a relation. A number, a sign or a category is not."""
     if " " in term:
         return term.startswith(("tag ", "file ", "link "))
-    return len(term.removeprefix(words.SPANISH_MARK)) > 1 and not term.isdecimal()
+    is_long = len(term.removeprefix(words.SPANISH_MARK)) > 1
+    return is_long and not term.isdecimal() and term not in words.OPERATORS
 
 
 def _reason(entry: Entry, shared: list[str], spellings: dict[str, str]) -> str:
@@ -118,7 +119,7 @@ def _reason(entry: Entry, shared: list[str], spellings: dict[str, str]) -> str:
     if keys:
         reasons.append(f"both link to: {', '.join(keys[:3])}")
     spelt = dict.fromkeys(spellings[term] for term in shared if term in spellings)
-    written = [word for word in spelt if word.lower() not in tags]
+    written = [word for word in spelt if facets.tag(word) not in shared]
     if written:
         reasons.append(f"shared word: {', '.join(written[:3])}")
     return "; ".join(reasons) or "shared words"

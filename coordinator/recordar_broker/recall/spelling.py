@@ -53,8 +53,8 @@ def _guess(index: Index, text: str, allowed: Mask) -> str | None:
         if stem in known:
             ending = r"[a-z]*" if len(spelling) >= max(len(text), _LONG) else r"(?:e?s)?"
             patterns.setdefault(stem, []).append(spelling + ending)
-    if spelling := _commonest(index, patterns, allowed):
-        return spelling
+    if meant := _commonest(index, patterns, allowed):
+        return meant
     longer = {stem: [text + "[a-z]+"] for stem in index.postings.starting_with(text)}
     return _commonest(index, longer, allowed)
 

@@ -32,5 +32,7 @@ SPANISH = word_set("""
     todos tras tu tus u un una unas uno unos usted ustedes y ya yo
 """)
 
+GRAMMAR = ENGLISH | SPANISH
+
 FALSE_FRIENDS = word_set("con era hay os sea sin solo son tan todo")
 """Spanish stop words that mean something in an English text, and count there."""

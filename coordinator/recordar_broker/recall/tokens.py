@@ -7,7 +7,7 @@ rates here err on the high side of o200k_base, most of all for plain English.
 import re
 from collections.abc import Iterable
 
-from recordar_broker.recall import stopwords
+from recordar_broker.recall.stopwords import GRAMMAR
 
 _LETTER_RATES = (
     # A run of letters is one token, and more the less it looks like a common word.
@@ -16,7 +16,6 @@ _LETTER_RATES = (
 )
 _PROSE, _NO_PROSE = 0.9, 1.5
 """The letters of prose come cheaper than those of names and noise, which no vocabulary has."""
-_GRAMMAR = stopwords.ENGLISH | stopwords.SPANISH
 _GRAMMAR_IN_PROSE = 0.3
 _RATES = (
     (re.compile(r"\d{1,3}"), 1.05),
@@ -43,7 +42,7 @@ _WIDEST_TOKEN = 8
 def estimate(text: str) -> int:
     rates = _RATES if text.isascii() else _RATES + _WIDE_RATES
     pieces = text.lower().split()
-    grammar = sum(map(_GRAMMAR.__contains__, pieces)) / max(len(pieces), 1)
+    grammar = sum(map(GRAMMAR.__contains__, pieces)) / max(len(pieces), 1)
     letter_rate = _NO_PROSE + (_PROSE - _NO_PROSE) * min(grammar / _GRAMMAR_IN_PROSE, 1)
     return int(letter_rate * _count(text, _LETTER_RATES) + _count(text, rates)) + 1
 

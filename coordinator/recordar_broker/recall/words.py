@@ -8,18 +8,20 @@ spaces give each pair of neighbouring characters.
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 import Stemmer
 
-from recordar_broker.recall import stopwords
+from recordar_broker.recall.stopwords import ENGLISH, FALSE_FRIENDS, GRAMMAR, SPANISH, word_set
 
 SPANISH_MARK = "~"
 """Starts a Spanish stem, which therefore never meets an English one."""
+OPERATORS = word_set("== === != !== <= >= <=> && || ?? ?. ??= := => << >> |> ++")
 LONGEST_TERM = 128
 _LONGEST_CACHED = 48
+_FEW_WORDS = 16
 
 _UNSPACED = (
     "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"  # Thai, Lao, Burmese, Khmer
@@ -43,10 +45,11 @@ _CLITIC = re.compile(r"'(?:s|re|ve|ll|d|m)$", re.IGNORECASE)
 _ACCENTS = re.compile("[\u0300-\u036f\u00ad\u200b-\u200d\u2060\ufe00-\ufe0f\ufeff]")
 _LOOKALIKES = str.maketrans("’‐‑øØłŁđĐı", "'--oOlLdDi")
 _SPANISH_LETTERS = re.compile("[áéíóúñ¿¡]")
-_STOP_WORDS = (stopwords.ENGLISH | stopwords.SPANISH) - stopwords.FALSE_FRIENDS
+_STOP_WORDS = GRAMMAR - FALSE_FRIENDS
 
-_ENGLISH = Stemmer.Stemmer("english", 0)
-_SPANISH = Stemmer.Stemmer("spanish", 0)
+_ENGLISH_STEMMER = Stemmer.Stemmer("english", 0)
+_SPANISH_STEMMER = Stemmer.Stemmer("spanish", 0)
+_RUSSIAN_STEMMER = Stemmer.Stemmer("russian", 0)
 
 
 class Word(NamedTuple):
@@ -84,8 +87,10 @@ def chunks(text: str) -> list[Chunk]:
     ]
 
 
-def may_be_spanish(text: Iterable[Chunk]) -> bool:
-    return sum([chunk.spanishness for chunk in text]) >= 0
+def may_be_spanish(text: Sequence[Chunk]) -> bool:
+    """A few words may give no sign of their language. Spanish does not go on for long without."""
+    votes = sum([chunk.spanishness for chunk in text])
+    return votes > 0 or (votes == 0 and len(text) <= _FEW_WORDS)
 
 
 def terms(text: Iterable[Chunk], spanish: bool) -> list[str]:
@@ -101,7 +106,7 @@ def query_words(query: str) -> list[Word]:
     spanish = sum(chunk.spanishness for chunk in text) > 0
     found: dict[str, Word] = {}
     for word in (word for chunk in text for word in chunk.words):
-        if spanish and word.text in stopwords.FALSE_FRIENDS:
+        if spanish and word.text in FALSE_FRIENDS:
             continue
         if word.share > (found[word.terms[0]].share if word.terms[0] in found else 0):
             found[word.terms[0]] = word
@@ -109,22 +114,24 @@ def query_words(query: str) -> list[Word]:
 
 
 def english_stems(texts: list[str]) -> list[str]:
-    stems: list[str] = _ENGLISH.stemWords(texts)
+    stems: list[str] = _ENGLISH_STEMMER.stemWords(texts)
     return stems
 
 
 def stemmed(text: str, share: float = 1.0) -> Word:
     """The word for folded text that has no parts."""
-    if not text.isalpha() or not text.isascii() or len(text) > LONGEST_TERM:
+    if not text.isalpha() or len(text) > LONGEST_TERM:
         return _literal(text, share)
-    if text in stopwords.FALSE_FRIENDS:
-        return Word(text, (_ENGLISH.stemWord(text),), share)
-    return Word(text, (_ENGLISH.stemWord(text), SPANISH_MARK + _spanish_stem(text)), share)
+    if not text.isascii():  # The Russian stemmer leaves the words of other scripts as they are.
+        return Word(text, (_RUSSIAN_STEMMER.stemWord(text) or text,), share)
+    if text in FALSE_FRIENDS:
+        return Word(text, (_ENGLISH_STEMMER.stemWord(text),), share)
+    return Word(text, (_ENGLISH_STEMMER.stemWord(text), SPANISH_MARK + _spanish_stem(text)), share)
 
 
 def _spanish_stem(text: str) -> str:
     """Snowball leaves `-ación` on a short root, which would part `migración` from `migrar`."""
-    stem: str = _SPANISH.stemWord(text)
+    stem: str = _SPANISH_STEMMER.stemWord(text)
     return stem.removesuffix("acion") if len(stem) >= len("migracion") else stem
 
 
@@ -141,7 +148,11 @@ def _plain(text: str) -> str:
 
 
 def _chunk(written: str) -> Chunk:
-    words: list[Word] = []
+    if written.isascii() and written.isalpha() and written.islower() and written not in GRAMMAR:
+        word = stemmed(written)  # Most chunks are one plain word, and need none of the rest.
+        return Chunk((word,), word.terms[:1], word.terms, 1, 0)
+    operator = written.strip("`'\"(),;")
+    words = [_literal(operator)] if operator in OPERATORS else []
     characters: list[str] = []
     length = 0
     spanishness = 0 if written.isascii() else bool(_SPANISH_LETTERS.search(written))
@@ -158,9 +169,8 @@ def _chunk(written: str) -> Chunk:
         length += min(len(found), 2)
         spanishness += _vote(token.lower())
     in_english = [word.terms[0] for word in words]
-    in_spanish = [
-        term for word in words if word.text not in stopwords.FALSE_FRIENDS for term in word.terms
-    ]
+    grammar = () if written.isupper() else FALSE_FRIENDS  # "OS" is a name in any language.
+    in_spanish = [term for word in words if word.text not in grammar for term in word.terms]
     return Chunk(
         tuple(words), (*in_english, *characters), (*in_spanish, *characters), length, spanishness
     )
@@ -171,10 +181,10 @@ _cached_chunk = lru_cache(maxsize=40_000)(_chunk)
 
 def _vote(word: str) -> int:
     """A Spanish word outvotes an English one: to miss a text's Spanish costs more."""
-    english = word in stopwords.ENGLISH
-    if word not in stopwords.SPANISH:
+    english = word in ENGLISH
+    if word not in SPANISH:
         return -english
-    return 0 if english or len(word) == 1 or word in stopwords.FALSE_FRIENDS else 3
+    return 0 if english or len(word) == 1 or word in FALSE_FRIENDS else 3
 
 
 def _token_words(token: str) -> list[Word]:

@@ -94,7 +94,7 @@ class Projection:
         # The extra last row is the one that `_NO_ROW` picks.
         cosines = np.append(np.vecdot(self._vectors.matrix, vector), np.float32("nan"))
         span = max(1 - usual, 1e-6)
-        by_slot = (cosines[self._row_by_slot[: self._index.slots]] - usual) / span
+        by_slot = (cosines.take(self._row_by_slot[: self._index.slots]) - usual) / span
         remark = f"Still embedding: {self.pending} entries were searched by words alone."
         return Nearness(by_slot, (floor - usual) / span, remark if self.pending else "")
 

@@ -1,0 +1,94 @@
+import pytest
+
+UPDATES = [
+    ("Upload limit is 10 MB", "Upload limit is now 25 MB"),
+    ("We deploy with Heroku.", "We now deploy with Fly.io instead of Heroku."),
+    ("Tests run with Jest", "We switched from Jest to Vitest for running tests"),
+    ("Default branch is master", "The default branch has been renamed to main"),
+    ("Staging database host is db-old.internal", "Staging database host is now db2.internal"),
+    ("Cache TTL is 5 minutes", "Cache TTL changed to 1 hour"),
+    ("Cache TTL is 5 minutes", "Cache TTL is 60 minutes"),
+    ("Cache TTL is 5 minutes", "Cache TTL is 1 hour"),
+    ("Max retries: 3", "Max retries: 5"),
+    ("The project requires Python 3.9", "The project requires Python 3.12 as of this sprint"),
+    ("The project requires Python 3.9", "Update: the project requires Python 3.12"),
+    ("The on-call contact is Maria", "The on-call contact is now Pedro"),
+    ("Use moment.js for dates", "Use date-fns for dates, moment.js is deprecated"),
+    ("The dev server listens on port 3000", "The dev server now listens on port 4000"),
+    ("The dev server listens on port 3000", "The dev server listens on port 4000"),
+    ("Access tokens expire after 15 minutes", "Access tokens expire after 60 minutes now"),
+    ("Upload limit is 10 MB", "Raised the upload limit to 25 MB"),
+    ("Upload limit is 10 MB", "The new upload limit is 25 MB"),
+    ("Set by nginx. Upload limit is 10 MB.", "Upload limit is now 25 MB"),
+    ("Logs are kept for 30 days", "Logs are now kept for 90 days for compliance reasons"),
+    ("The primary region is us-east-1", "The primary region moved to eu-west-1"),
+    ("MAX_WORKERS=4", "MAX_WORKERS=8"),
+    ("El límite de subida es 10 MB", "El límite de subida ahora es 25 MB"),
+    ("El límite de subida es de 10 MB", "Ahora el límite de subida es de 25 MB"),
+    ("El pool de Redis tiene 10 conexiones", "El pool de Redis sube a 20 conexiones"),
+    ("Los tokens caducan a los 15 minutos", "Los tokens caducan ahora a los 60 minutos"),
+    ("El timeout de la API es de 30 segundos", "Se cambió el timeout de la API a 60 segundos"),
+    ("El timeout de la API es de 30 segundos", "El nuevo timeout de la API es de 60 segundos"),
+    ("La base de datos es MySQL", "Migramos la base de datos de MySQL a Postgres"),
+    ("Desplegamos en Heroku", "Desplegamos en Fly.io en lugar de Heroku"),
+    ("La rama principal es master", "La rama principal pasa a ser main"),
+    ("上传限制是10MB", "上传限制现在是25MB"),
+    ("Sessions are stored in Redis", "Sessions are no longer stored in Redis"),
+    ("Upload limit is 10 MB", "Videos were refused. The upload limit is now 25 MB."),
+]
+OTHER_NEWS = [
+    ("Avatar limit is 2 MB", "Upload limit is now 25 MB"),
+    ("Upload limit is 10 MB", "Avatar upload limit is now 2 MB"),
+    ("Avatar upload limit is 2 MB", "Upload limit is now 25 MB"),
+    ("Upload limit is 10 MB", "Upload timeout is now 25 seconds"),
+    ("Staging database port is 5432", "Production database port is now 6432"),
+    ("Upload limit is 10 MB for free users", "Upload limit is now 25 MB for paid users"),
+    ("The read timeout is 5 s", "The write timeout is now 10 s"),
+    ("Step 1 installs the dependencies", "Step 2 installs the dependencies"),
+    ("Worker 1 runs on port 8001", "Worker 2 runs on port 8002"),
+    ("Upload limit is 10 MB", "Uploads now go to S3"),
+    ("Upload limit is 10 MB", "The upload limit error message is now translated"),
+    ("Redis is used for sessions", "Redis is now also used for rate limiting"),
+    ("Redis is a cache", "Redis is single-threaded"),
+    ("The API uses JWT", "The API uses pagination"),
+    ("Tests run with Jest", "Tests now run in parallel"),
+    ("The login page is slow", "The login page now has a dark mode"),
+    ("Fixed bug 123 in the parser", "Fixed bug 456 in the parser"),
+    ("El límite de avatar es 2 MB", "El límite de subida ahora es 25 MB"),
+    ("El puerto de staging es 8080", "El puerto de producción ahora es 9090"),
+    ("Upload limit is 25 MB", "Upload limit is now 25 MB"),
+    ("Migration 0012 adds the orders table", "Migration 0013 adds the invoices table"),
+]
+
+
+@pytest.mark.parametrize(("old", "new"), UPDATES)
+def test_an_update_offers_to_supersede_and_leads_even_for_the_old_words(save, find, old, new):
+    save("first", old)
+    assert save("second", new).may_supersede == ("first",)
+    assert find(old)[:2] == ["second", "first"]
+
+
+@pytest.mark.parametrize(("old", "new"), OTHER_NEWS)
+def test_news_of_another_subject_supersedes_nothing(save, old, new):
+    save("first", old)
+    assert save("second", new).may_supersede == ()
+
+
+def test_a_like_subject_is_unaffected(save, find):
+    save("upload-limit", "Upload limit is 10 MB")
+    save("avatar-limit", "Avatar limit is 2 MB")
+    assert save("videos", "Upload limit is now 25 MB").may_supersede == ("upload-limit",)
+    assert find("upload limit") == ["videos", "upload-limit", "avatar-limit"]
+    assert find("avatar limit")[0] == "avatar-limit"
+
+
+def test_the_last_of_a_chain_of_updates_leads(save, find):
+    save("upload-limit", "Upload limit is 10 MB")
+    save("videos", "Upload limit is now 25 MB")
+    save("films", "Upload limit is now 50 MB, after many complaints from the studios")
+    assert find("upload limit") == ["films", "videos", "upload-limit"]
+
+
+def test_notes_about_different_files_do_not_update_each_other(save):
+    save("api", "Upload limit is 10 MB", file="api.py")
+    assert save("admin", "Upload limit is now 25 MB", file="admin.py").may_supersede == ()
