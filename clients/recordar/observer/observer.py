@@ -38,6 +38,7 @@ class Observer:
         self._checkouts: dict[str, Checkout] = {}
         self._watches: dict[str, Watch] = {}
         self._known: Sequence[Change] = ()
+        self._changed: set[str] = set()
         self._references = Stamps()
         self._trunks: dict[str, str] = {}
         self._has_company = False
@@ -52,7 +53,7 @@ class Observer:
         """Learn from the broker which worktrees count, and what it has been told of them."""
         checkouts = run(self._client.ask(Checkouts())) or ()
         self._known = run(self._client.ask(Changes(self._clone)))
-        changed = {change.worktree for change in self._known}
+        self._changed = {change.worktree for change in self._known}
         before, self._checkouts = self._checkouts, {}
         for checkout in checkouts:
             at = checkout.worktree
@@ -61,7 +62,7 @@ class Observer:
                 self._checkouts[at] = checkout
             is_new = at not in before or before[at].ended != checkout.ended
             is_recent = not checkout.ended or datetime.now(UTC) - checkout.ended < _LAST_LOOK
-            if project and is_new and (is_recent or at in changed):
+            if project and is_new and (is_recent or at in self._changed):
                 self._watches.setdefault(at, Watch(self._repository, project)).stir()
         self._has_company = len(checkouts) > len(self._checkouts)
         self._is_reported = False
@@ -76,6 +77,7 @@ class Observer:
         self._report_switches()
         if not self._is_reported:
             self._report()
+        self._drop_finished()
 
     def close(self) -> None:
         for at in list(self._watches):
@@ -137,9 +139,13 @@ class Observer:
         for report in reports(self._clone, findings, self._known, self._checkouts):
             run(self._client.ask(Observe(report)))
         self._known = findings.changes
-        for at in ended & self._watches.keys() - {change.worktree for change in self._known}:
-            self._drop(at)
+        self._changed = {change.worktree for change in self._known}
         self._is_reported = True
+
+    def _drop_finished(self) -> None:
+        for at, watch in list(self._watches.items()):
+            if self._checkouts[at].ended and watch.is_settled and at not in self._changed:
+                self._drop(at)
 
     def _drop(self, worktree: str) -> None:
         self._watches.pop(worktree).close()

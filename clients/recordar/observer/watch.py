@@ -89,12 +89,19 @@ class Watch:
         self._stirred: float | None = None
         self._next_check = 0.0
 
+    @property
+    def is_settled(self) -> bool:
+        """Nothing is known to have changed since its picture."""
+        return self.picture is not None and self._stirred is None
+
     def stir(self) -> None:
         self._stirred = self._stirred or time.monotonic()
 
     def is_due(self) -> bool:
         """A burst of changes is left to finish, for a moment, or for longer if git is making it."""
         now = time.monotonic()
+        if self.picture is None:
+            return now >= self._next_check
         if not self._is_stirring():
             return self._stirred is not None or now >= self._next_check
         self.stir()

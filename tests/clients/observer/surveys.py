@@ -1,0 +1,42 @@
+"""The observer's judgement of real worktrees, without its process or a broker."""
+
+from recordar.observer.git import Repository
+from recordar.observer.picture import look
+from recordar.observer.survey import Surveyor
+from recordar.sdk.project import Project
+from tests.support import git
+
+HUNDRED_LINES = "".join(f"line {number}\n" for number in range(1, 101))
+
+
+def survey(outlined=False, **roots):
+    """The findings for worktrees named by keyword."""
+    repository = Repository(Project(next(iter(roots.values()))).common_dir)
+    pictures = {name: look(repository, str(root)) for name, root in roots.items()}
+    trunks = list(repository.trunks().values())
+    return Surveyor(repository).survey(pictures, trunks, outlined=outlined)
+
+
+def changes(worktree, **roots):
+    return {each.path: each for each in survey(**roots).changes if each.worktree == worktree}
+
+
+def levels(one, other):
+    """By path, for the files that the two have both changed."""
+    found = survey(one=one, other=other).changes
+    ours, theirs = (
+        {each.path: each for each in found if each.worktree == side and not each.shared_with}
+        for side in ("one", "other")
+    )
+    return {p: "collision" if ours[p].collisions else "overlap" for p in ours if p in theirs}
+
+
+def rewrite(file, line, text):
+    lines = file.read_text().splitlines(keepends=True)
+    lines[line - 1] = f"{text}\n"
+    file.write_text("".join(lines))
+
+
+def commit(root):
+    git(root, "add", "-A")
+    git(root, "commit", "-q", "--allow-empty", "-m", f"Work in {root.name}")

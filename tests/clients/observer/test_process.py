@@ -1,0 +1,174 @@
+"""The observer as sessions meet it: a process that they start and that goes by itself."""
+
+import shutil
+from datetime import UTC, datetime
+
+import psutil
+import pytest
+
+from recordar import connect
+from recordar.observer.launch import is_starting, running_observer
+from recordar.sdk.project import Project
+from recordar.sdk.route import running_broker
+from recordar.sdk.settings import change_settings
+from tests.clients.observer.surveys import HUNDRED_LINES, commit, rewrite
+from tests.support import (
+    add_worktree,
+    eventually,
+    git,
+    kill_broker,
+    make_repository,
+    processes_under,
+)
+
+pytestmark = pytest.mark.usefixtures("observed")
+
+BEFORE_THE_NEXT_CHECK = 9
+"""Seconds. Later than that, a change would be found even if no notification came."""
+
+
+@pytest.fixture
+def repo(scratch):
+    return make_repository(scratch / "shop", {"src/a.py": HUNDRED_LINES, ".gitignore": "build/\n"})
+
+
+def files(session):
+    return next(row.files for row in session.sessions().sessions if row.you)
+
+
+def levels(session):
+    return [conflict.level for conflict in session.conflicts()]
+
+
+def observers(folder):
+    found = processes_under(folder)
+    return [each for each in found if "recordar.observer" in (each.info["cmdline"] or ())]
+
+
+def test_the_level_follows_edits_that_nobody_reports(repo, join):
+    other = add_worktree(repo, "feature/db")
+    claude, codex = join("claude"), join("codex", other)
+    rewrite(repo / "src/a.py", 5, "a trade secret")
+    rewrite(other / "src/a.py", 90, "theirs")
+    eventually(lambda: levels(claude) == ["overlap"])
+    assert [notice.level for notice in claude.notices()] == ["overlap"]
+
+    rewrite(other / "src/a.py", 5, "theirs")
+    notice = next(claude.notices(timeout=60))
+    assert "codex on feature/db: both changed line 5" in notice.text
+    ((stretch,),) = [each.stretches for each in codex.side_by_side("src/a.py")]
+    colliding = [line.text for line in stretch.left + stretch.right if line.collides]
+    assert colliding == ["a trade secret", "theirs"]
+
+    rewrite(other / "src/a.py", 5, "line 5")
+    eventually(lambda: levels(claude) == ["overlap"])
+    git(other, "checkout", ".")
+    eventually(lambda: not levels(claude) and not files(codex))
+    assert list(claude.notices()) == []
+    store = repo / ".git/recordar"
+    assert not any(
+        b"trade secret" in file.read_bytes() for file in store.iterdir() if file.is_file()
+    )
+
+
+def test_changes_are_announced_in_folders_that_are_new_or_made_again(repo, join):
+    claude = join()
+    eventually(lambda: running_observer(claude.project))
+    for name in ("first", "second"):
+        shutil.rmtree(repo / "new", ignore_errors=True)
+        for folder in ("new/deep", "build"):
+            (repo / folder).mkdir(parents=True, exist_ok=True)
+            (repo / folder / name).write_text("x")
+        expected = (f"new/deep/{name}",)
+        eventually(lambda: files(claude) == expected, BEFORE_THE_NEXT_CHECK)  # noqa: B023
+        (repo / "new/deep" / name).rename(repo / "new/deep/renamed")
+        eventually(lambda: files(claude) == ("new/deep/renamed",), BEFORE_THE_NEXT_CHECK)
+
+
+def test_an_ended_worktree_counts_until_it_is_merged_and_then_the_observer_leaves(repo, scratch):
+    other = add_worktree(repo, "feature/db")
+    with connect(other, agent="codex"):
+        rewrite(other / "src/a.py", 5, "theirs")
+        commit(other)
+    with connect(repo, join=False) as visitor:
+        (row,) = eventually(lambda: visitor.sessions().sessions)
+        assert (row.agent, row.state, row.files) == ("codex", "ended", ("src/a.py",))
+        (observer,) = observers(scratch)
+        observer.kill()
+        eventually(lambda: not running_observer(visitor.project))
+        git(repo, "merge", "feature/db")
+        eventually(lambda: not visitor.sessions().sessions)
+    eventually(lambda: not observers(scratch))
+
+
+def test_a_removed_worktree_no_longer_counts(repo, join):
+    other = add_worktree(repo, "feature/db")
+    with connect(other, agent="codex"):
+        rewrite(other / "src/a.py", 5, "theirs")
+    claude = join()
+    eventually(lambda: len(claude.sessions().sessions) == 2)
+    git(repo, "worktree", "remove", "--force", other)
+    eventually(lambda: len(claude.sessions().sessions) == 1)
+
+
+def test_sessions_in_one_checkout_share_its_edits_and_hear_of_a_switch(repo, join):
+    claude, codex = join("claude"), join("codex")
+    rewrite(repo / "src/a.py", 5, "by whom?")
+    (row,) = eventually(lambda: [r for r in claude.sessions().sessions if r.files])
+    assert (row.state, row.files, levels(claude)) == ("shared", ("src/a.py",), [])
+    with connect(repo, join=False) as visitor, visitor.subscribe(timeout=60) as events:
+        git(repo, "switch", "-q", "-c", "elsewhere")
+        assert next(events).kind == "branch_switched"
+    for session in (claude, codex):
+        assert [notice.kind for notice in session.notices()] == ["branch_switched"]
+
+
+def test_it_outlives_a_broker_without_starting_one_and_goes_with_its_store(repo, join, scratch):
+    claude = join()
+    observer = eventually(lambda: running_observer(claude.project))
+    kill_broker(repo)
+    rewrite(repo / "src/a.py", 5, "while nobody listened")
+    (process,) = observers(scratch)
+    wakings = process.num_ctx_switches().voluntary
+    eventually(lambda: process.num_ctx_switches().voluntary > wakings + 20)
+    assert running_broker(claude.project) is None
+    eventually(lambda: files(claude))
+
+    psutil.Process(running_observer(claude.project).pid).kill()
+    eventually(lambda: files(claude) and running_observer(claude.project) not in (None, observer))
+    shutil.rmtree(repo / ".git/recordar")
+    eventually(lambda: not processes_under(scratch))
+    assert not (repo / ".git/recordar").exists()
+
+
+def test_the_setting_turns_it_off(repo, join, scratch):
+    change_settings(Project(repo), observe=False)
+    assert not is_starting(join().project)
+    assert not observers(scratch)
+
+
+def test_ten_thousand_rewritten_files_make_a_handful_of_events(repo, join):
+    claude = join()
+    eventually(lambda: running_observer(claude.project))
+    head, started = claude.status().head, datetime.now(UTC)
+    for folder in range(100):
+        (repo / f"src/{folder}").mkdir()
+        for number in range(100):
+            (repo / f"src/{folder}/{number}.js").write_text("generated\n")
+    eventually(lambda: claude.sessions().sessions[0].unlisted == 9000)
+    assert len(files(claude)) == 1000
+    assert claude.status().head - head <= 2 + (datetime.now(UTC) - started).total_seconds()
+
+
+def test_clones_that_cannot_read_each_other_are_judged_by_their_outlines(repo, join, scratch):
+    git(scratch, "clone", "-q", repo, "clone")
+    claude, clone = join("claude"), scratch / "clone"
+    codex = join("codex", clone, store=claude.project.store)
+    rewrite(repo / "src/a.py", 5, "ours")
+    rewrite(clone / "src/a.py", 90, "theirs")
+    eventually(lambda: levels(claude) == ["overlap"])
+    rewrite(clone / "src/a.py", 5, "theirs")
+    commit(clone)
+    eventually(lambda: [each.lines for each in claude.conflicts()] == [((5, 5),)])
+    ((stretch,),) = [each.stretches for each in codex.side_by_side("src/a.py")]
+    assert (stretch.left, stretch.right[2].text) == ((), "theirs")
