@@ -32,6 +32,12 @@ class Views:
         if isinstance(event.fact, EntryFact):
             self._unindexed[event.fact.entry.id] = None
 
+    def jump(self, state: State, seq: int, time: datetime) -> None:
+        """Take another position's state. Only the entries that differ are indexed again."""
+        old, new = self.state.memory.entries, state.memory.entries
+        self._unindexed |= {each: None for each in {**old, **new} if old.get(each) != new.get(each)}
+        self.state, self.seq, self.time = state, seq, time
+
     @property
     def index(self) -> Index:
         """Brought up to date when asked for, so a replay indexes only each entry's last version."""
