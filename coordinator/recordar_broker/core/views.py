@@ -6,6 +6,7 @@ from recordar_broker.core import domain
 from recordar_broker.core.rules import Steps, finish
 from recordar_broker.core.state import State
 from recordar_broker.protocol.base import Event
+from recordar_broker.protocol.keeping import Erased
 from recordar_broker.protocol.memory import EntryFact
 from recordar_broker.recall.index import Index
 
@@ -31,6 +32,8 @@ class Views:
         self.seq, self.time = event.seq, event.time
         if isinstance(event.fact, EntryFact):
             self._unindexed[event.fact.entry.id] = None
+        elif isinstance(event.fact, Erased):
+            self._unindexed[event.fact.entry] = None
 
     def jump(self, state: State, seq: int, time: datetime) -> None:
         """Take another position's state. Only the entries that differ are indexed again."""

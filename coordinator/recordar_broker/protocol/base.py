@@ -1,13 +1,16 @@
 """The three kinds of message: commands ask for a change, queries read, facts have happened."""
 
 from datetime import datetime
-from typing import Generic, TypeVar
+from typing import Annotated, Generic, TypeVar
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 R = TypeVar("R")
 
-Moment = int | datetime
+Instant = Annotated[datetime, Meta(tz=True)]
+"""A time in a request. One without a zone could not be compared with any other."""
+
+Moment = int | Instant
 """A point in history: a sequence number, or the last event at or before a time."""
 
 

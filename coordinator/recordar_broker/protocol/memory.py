@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from typing import Literal
 
-from recordar_broker.protocol.base import Command, Done, Fact, Query, Value
+from recordar_broker.protocol.base import Command, Done, Fact, Instant, Query, Value
 
 Category = Literal["decision", "pattern", "bug", "knowledge", "warning"]
 Importance = Literal["critical", "high", "medium", "low"]
@@ -116,7 +116,7 @@ class Remember(Command[Saved], frozen=True, tag="remember"):
     links: tuple[str, ...] = ()
     file: str | None = None
     path_scope: str | None = None
-    ttl: datetime | None = None
+    ttl: Instant | None = None
     ttl_seconds: float | None = None
     """A `ttl` counted from the broker's present."""
     importance: Importance | None = None
