@@ -181,6 +181,7 @@ def _show_events(events: Iterable[Event], as_json: bool) -> int:
     for event in events:
         count += 1
         time, author = display.local_time(event.time), label(event.agent, event.branch)
+        author += f" (key {event.credential})" * bool(event.credential)
         if as_json:
             output.print_json(event, one_line=True)
         elif is_terminal:

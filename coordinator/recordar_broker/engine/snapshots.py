@@ -14,7 +14,6 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, get_args, get_type_hints
 
-import msgspec
 from msgspec import Raw, Struct, msgpack
 
 from recordar_broker.core.rules import Steps
@@ -71,7 +70,7 @@ class Snapshots:
         for seq in sorted((seq for seq in self.positions if seq <= at_most), reverse=True):
             try:
                 return (yield from self._load(seq))
-            except (BadFrame, OSError, msgspec.DecodeError):
+            except Exception:  # Whatever is wrong with it, the log can make another.
                 self._remove(seq)
         return Views()
 
@@ -105,9 +104,6 @@ class Snapshots:
         self.positions.clear()
         with suppress(FileNotFoundError):
             shutil.rmtree(self._folder)
-
-    def close(self) -> None:
-        pass
 
     def _load(self, seq: int) -> Steps[Views]:
         with open(self._folder / str(seq), "rb") as file:

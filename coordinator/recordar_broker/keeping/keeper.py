@@ -25,6 +25,8 @@ from recordar_broker.server.store import FORMAT_VERSION
 
 Report = Callable[[Progress], None]
 
+_LAST_STRETCH = 200
+
 
 def _unheard(_: Progress) -> None:
     pass
@@ -69,10 +71,12 @@ class Keeper:
             broker.time_machine.forget()
 
     async def back_up(self) -> None:
-        self._marks = self._marks or await anyio.to_thread.run_sync(
-            shelf.marks_of, self._broker.store.path, abandon_on_cancel=True
-        )
+        await anyio.to_thread.run_sync(self.read_marks, abandon_on_cancel=True)
         await self._broker.pacer.run(self.backing_up())
+
+    def read_marks(self) -> None:
+        """A repository that was deleted keeps those that it had."""
+        self._marks = shelf.marks_of(self._broker.store.path) or self._marks
 
     def backing_up(self) -> Steps[None]:
         log, manifest = self._broker.engine.log, self.manifest(self._broker.engine.views.seq)
@@ -80,8 +84,12 @@ class Keeper:
         self.backed_up = manifest.head
         shelf.rotate(log, self.backups_wanted)
 
-    def know(self, latest: Manifest) -> None:
-        self.backed_up, self._marks = latest.head, latest.marks
+    def recall_backup(self) -> Manifest | None:
+        """The last automatic backup that an earlier broker made of this store."""
+        shelved = shelf.everything(self._broker.store.id)
+        if latest := shelved[0].manifest if shelved else None:
+            self.backed_up, self._marks = latest.head, latest.marks
+        return latest
 
     def manifest(self, head: int) -> Manifest:
         broker, log = self._broker, self._broker.engine.log
@@ -120,10 +128,9 @@ class Keeper:
         events = [engine.reader.event(marker) for marker in markers]
         await broker.pacer.run(scrub_copies(broker.store.path, engine.log, events), report)
         empty_log(broker.store.path)
-        if broker.is_serving():
-            broker.store.note(scrubbed=max(markers))
-        else:
+        if not broker.is_serving():  # Its store may have been replaced. The next broker finishes.
             await anyio.sleep_forever()
+        broker.store.note(scrubbed=max(markers))
 
     def _replace_views(self) -> Steps[None]:
         engine, fresh = self._broker.engine, Views()
@@ -139,7 +146,6 @@ class Keeper:
         self._broker.snapshots.clear()
 
 
-_LAST_STRETCH = 200
 _KEEPERS = WeakKeyDictionary[Broker, Keeper]()
 
 

@@ -24,8 +24,8 @@ from recordar_broker.protocol.keeping import Lost
 from recordar_broker.protocol.wire import Progress
 
 _UP_TO_BODY = re.compile(
-    rb"\x84\xa6header\xc4.\x86.{1,255}?\xa5chain\xc4\x10.{16}\xa4salt\xc4(?:\x00|\x10.{16})"
-    rb"\xa4body(\xc4.|\xc5..|\xc6....)",
+    rb"\x84\xa6header(?=\xc4.\x86.{1,255}?\xa5chain\xc4\x10.{16}\xa4salt\xc4(?:\x00|\x10.{16})"
+    rb"\xa4body(\xc4.|\xc5..|\xc6....))",
     re.DOTALL,
 )
 _PLACE_BITS = 48
@@ -117,7 +117,7 @@ class Remains:
         offset, number = divmod(place, len(self._maps))
         data = self._maps[number]
         found = _UP_TO_BODY.match(data, offset)
-        end = found.end() + min(int.from_bytes(found[1][1:]), _LARGEST_BODY) if found else offset
+        end = found.end(1) + min(int.from_bytes(found[1][1:]), _LARGEST_BODY) if found else offset
         return parse(data[offset:end], None, None)
 
 

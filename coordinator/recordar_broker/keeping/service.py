@@ -13,9 +13,9 @@ from recordar_broker.keeping.keeper import keeper_of
 from recordar_broker.protocol.errors import StoreDamaged, Unavailable
 from recordar_broker.server.broker import Broker
 
-_LOOK_SECONDS = 0.5
+_LOOK_SECONDS = 0.25
 _RETRY_SECONDS = 10
-_SETTLING_SECONDS = 10
+_SETTLING = timedelta(seconds=10)
 _BETWEEN_BACKUPS = timedelta(minutes=30)
 _MOST_EVENTS_AT_EXIT = 250_000
 """A larger backup would keep the next broker waiting for too long."""
@@ -37,14 +37,9 @@ async def finish_erasures(broker: Broker) -> None:
 async def keep_backups(broker: Broker) -> None:
     """One at the first entry, one every half hour, and one on the way out."""
     keeper, due = keeper_of(broker), broker.clock()
+    if latest := keeper.recall_backup():
+        due = max(latest.time + _BETWEEN_BACKUPS, due + _SETTLING)
     try:
-        await anyio.sleep(_LOOK_SECONDS)
-        shelved = await anyio.to_thread.run_sync(shelf.everything)
-        if latest := next(
-            (e.manifest for e in shelved if e.manifest.store_id == broker.store.id), None
-        ):
-            keeper.know(latest)
-            due = max(latest.time + _BETWEEN_BACKUPS, due + timedelta(seconds=_SETTLING_SECONDS))
         while True:
             if broker.clock() >= due and _has_news(broker):
                 due = broker.clock() + _BETWEEN_BACKUPS
@@ -107,4 +102,5 @@ def _on_the_way_out(broker: Broker) -> None:
     is_wanted = is_in_place or (shelf.folder() / store.id).exists()
     with suppress(OSError, Unavailable):
         if is_wanted and log.head <= _MOST_EVENTS_AT_EXIT and _has_news(broker):
+            keeper_of(broker).read_marks()
             finish(keeper_of(broker).backing_up())

@@ -34,10 +34,10 @@ def folder() -> Path:
     return platformdirs.user_data_path("recordar", appauthor=False) / "backups"
 
 
-def everything() -> list[Shelved]:
-    """Of all stores, newest first."""
+def everything(store_id: str = "*") -> list[Shelved]:
+    """Of one store or of all, newest first."""
     found = []
-    for path in folder().glob(f"*/*{BACKUP_SUFFIX}"):
+    for path in folder().glob(f"{store_id}/*{BACKUP_SUFFIX}"):
         with suppress(OSError, Unavailable):
             if manifest := archive.read_manifest(path):
                 found.append(Shelved(path, manifest))

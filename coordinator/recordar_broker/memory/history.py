@@ -138,6 +138,3 @@ def _version(log: Past, seq: int) -> Version | None:
     author = {"agent": event.agent, "branch": event.branch, "session": event.session}
     entry: dict[str, Any] = asdict(event.fact.entry) | author
     return Version(**entry, seq=event.seq, time=event.time, kind=event.kind)
-
-
-import recordar_broker.memory.searching  # noqa: E402, F401

@@ -9,6 +9,7 @@ from contextlib import suppress
 from datetime import datetime
 from itertools import count
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
 from msgspec.structs import replace
@@ -50,7 +51,7 @@ class Format(Value, frozen=True):
 
 
 class Identity(Format, frozen=True):
-    id: str
+    id: Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{32}\Z")]
     reached: int = 0
     """A head that the log once had. A shorter log has lost events."""
     scrubbed: int = 0

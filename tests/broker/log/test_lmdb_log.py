@@ -1,9 +1,11 @@
+import shutil
 from contextlib import closing
+from itertools import chain
 
 import pytest
 
 from recordar_broker.log.lmdb_log import LmdbLog
-from tests.broker.log.contract import LogContract
+from tests.broker.log.contract import LogContract, following, texts
 
 
 @pytest.fixture
@@ -14,3 +16,23 @@ def log(tmp_path):
 
 class TestLmdbLog(LogContract):
     pass
+
+
+def test_a_crash_at_any_step_of_a_redaction_leaves_a_whole_log(log, tmp_path):
+    log.append(following(log, "secret text", *["kept"] * 250))
+    found = []
+    for _ in chain(log.redact([1]), [None]):
+        shutil.copy(log.path, tmp_path / "crashed.mdb")
+        with closing(LmdbLog(tmp_path / "crashed.mdb")) as crashed:
+            first, *others = texts(crashed)
+        assert others == ["kept"] * 250
+        found.append(first)
+    assert found == ["secret text"] * (len(found) - 1) + [None]
+    assert b"secret text" not in log.path.read_bytes()
+    assert not list(tmp_path.glob("log.rewrite*"))
+
+
+def test_a_log_knows_when_its_file_was_replaced(log, tmp_path):
+    shutil.copy(log.path, tmp_path / "copy")
+    (tmp_path / "copy").replace(log.path)
+    assert not log.is_in_place()
