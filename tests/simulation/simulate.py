@@ -102,6 +102,7 @@ class Simulation:
         machine = self.machine
         if isinstance(job.ask, Erase):
             self.happened["erasure"] += 1
+            self.check_views()
             machine.scrub()
             on_disk = machine.bytes_on_disk()
             for text in self.model.erased_texts - self.model.kept_texts():
@@ -164,6 +165,11 @@ class Simulation:
         assert all(claim.session in state.presence.sessions for claim in state.claims.all())
         for one, other in combinations(state.claims.held.values(), 2):
             assert one.session == other.session or not overlap(one.paths[0], other.paths[0])
+
+    def check_views(self):
+        """Recall has the active entries, from the moment that a marker is applied."""
+        active = [found for found in _memory(self.machine.views).values() if "active" in found]
+        assert len(self.machine.views.index) == len(active)
 
     def check_log(self):
         log, reader = self.machine.log, self.machine.engine.reader

@@ -111,6 +111,9 @@ def main(kills="200"):
         os.environ.pop("RECORDAR_STORE", None)
         try:
             outcome = soak(make_repository(Path(scratch, "shop")), int(kills), print)
+        except Exception:
+            print(Path(scratch, "shop/.git/recordar/broker.log").read_text()[-10_000:])
+            raise
         finally:
             end_processes_under(scratch)
     print(outcome, f"in {time.monotonic() - started:.0f} s")
