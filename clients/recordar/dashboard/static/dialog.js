@@ -23,7 +23,10 @@ export function inform(title, body) {
  */
 export function ask(title, body, { verb, isDestructive, submit }) {
   const kind = isDestructive ? "danger" : "primary";
-  const buttons = [closeButton("Cancel"), h("button.button", { class: kind, type: "submit" }, verb)];
+  const buttons = [
+    closeButton("Cancel"),
+    h("button.button", { class: kind, type: "submit" }, verb),
+  ];
   const dialog = open(title, body, buttons);
   const form = dialog.querySelector("form");
   let isBusy = false;
@@ -53,7 +56,10 @@ function open(title, body, buttons) {
   dialog.setAttribute("aria-labelledby", "dialog-title");
   dialog.onclose = () => dialog.remove();
   const outcome = h(".outcome", { role: "alert" });
-  render(dialog, h("form", h("h2", { id: "dialog-title" }, title), body, outcome, h("footer", buttons)));
+  render(
+    dialog,
+    h("form", h("h2", { id: "dialog-title" }, title), body, outcome, h("footer", buttons)),
+  );
   dialog.showModal();
   return dialog;
 }

@@ -9,15 +9,23 @@ const drawn = new WeakMap();
 export function h(selector, ...rest) {
   const [tag, ...classes] = selector.split(".");
   const hasProperties = rest[0]?.constructor === Object;
-  const { key, ...properties } = hasProperties ? rest.shift() : {};
+  const { key, value, ...properties } = hasProperties ? rest.shift() : {};
   properties.class = [...classes, properties.class].filter(Boolean).join(" ") || null;
-  return new Description(tag || "div", properties, flattened(rest), `${selector} ${key ?? ""}`);
+  const identity = `${selector} ${key ?? ""}`;
+  const fields = { tag: tag || "div", identity, properties, value, children: flattened(rest) };
+  return Object.assign(new Description(), fields);
 }
 
-class Description {
-  constructor(tag, properties, children, identity) {
-    Object.assign(this, { tag, properties, children, identity });
-  }
+class Description {}
+
+/** A view that depends on nothing but its arguments is skipped while they stay the same. */
+export function memoized(view) {
+  let last, description;
+  return (...given) => {
+    if (!last || given.some((each, place) => each !== last[place])) description = view(...given);
+    last = given;
+    return description;
+  };
 }
 
 export function render(parent, ...children) {
@@ -43,7 +51,9 @@ function reconcile(parent, children) {
     if (spare.has(identity)) spare.get(identity).push(node);
     else spare.set(identity, [node]);
   }
-  const nodes = children.map((child) => spare.get(child.identity)?.shift() ?? create(parent, child));
+  const nodes = children.map(
+    (child) => spare.get(child.identity)?.shift() ?? create(parent, child),
+  );
   for (const unused of spare.values()) unused.forEach((node) => node.remove());
   nodes.forEach((node, place) => update(node, children[place]));
   arrange(parent, nodes);
@@ -74,9 +84,10 @@ function update(node, child) {
     if (node.data !== child) node.data = child;
     return;
   }
+  if (drawn.get(node) === child) return;
   const before = drawn.get(node)?.properties ?? {};
-  const { value, ...properties } = child.properties;
-  drawn.set(node, { identity: child.identity, properties });
+  const { properties, value } = child;
+  drawn.set(node, child);
   for (const name in { ...before, ...properties }) {
     if (before[name] !== properties[name]) assign(node, name, properties[name]);
   }
@@ -88,6 +99,7 @@ function update(node, child) {
 function assign(node, name, value) {
   if (name.startsWith("on")) node[name] = value;
   else if (name.startsWith("--")) node.style.setProperty(name, value);
-  else if (value == null || (value === false && !name.startsWith("aria-"))) node.removeAttribute(name);
+  else if (value == null || (value === false && !name.startsWith("aria-")))
+    node.removeAttribute(name);
   else node.setAttribute(name, value);
 }

@@ -2,7 +2,13 @@
 
 import { now } from "./state.js";
 
-const UNITS = [["y", 31_536_000], ["mo", 2_592_000], ["d", 86_400], ["h", 3600], ["m", 60]];
+const UNITS = [
+  ["y", 31_536_000],
+  ["mo", 2_592_000],
+  ["d", 86_400],
+  ["h", 3600],
+  ["m", 60],
+];
 const NUMBER = new Intl.NumberFormat("en");
 const CLOCK = new Intl.DateTimeFormat("en-GB", { timeStyle: "medium" });
 const CALENDAR = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle: "medium" });
@@ -30,7 +36,9 @@ export const label = ({ agent, branch }) => (branch ? `${agent} on ${branch}` : 
 export const capital = (word) => word.charAt(0).toUpperCase() + word.slice(1);
 
 export function lineRanges(ranges) {
-  const shown = ranges.slice(0, 3).map(([first, last]) => (last > first ? `${first}–${last}` : first));
+  const shown = ranges
+    .slice(0, 3)
+    .map(([first, last]) => (last > first ? `${first}–${last}` : first));
   const isOne = ranges.length === 1 && ranges[0][1] <= ranges[0][0];
   return `${isOne ? "line" : "lines"} ${shown.join(", ")}${ranges.length > 3 ? ", …" : ""}`;
 }

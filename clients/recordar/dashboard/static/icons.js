@@ -36,7 +36,8 @@ const SOLIDS = {
 
 /** The marks of the timeline, as paths from their centre. */
 export const TOPIC_SHAPES = {
-  collision: "m0-2l3.25-3.25 2 2-3.25 3.25 3.25 3.25-2 2-3.25-3.25-3.25 3.25-2-2 3.25-3.25-3.25-3.25 2-2z",
+  collision:
+    "m0-2l3.25-3.25 2 2-3.25 3.25 3.25 3.25-2 2-3.25-3.25-3.25 3.25-2-2 3.25-3.25-3.25-3.25 2-2z",
   conflict: "m0-5l4.5 5-4.5 5-4.5-5z",
   claim: "m-3.25-3.25h6.5v6.5h-6.5z",
   memory: "m-3.5 0a3.5 3.5 0 1 0 7 0a3.5 3.5 0 1 0-7 0",

@@ -38,7 +38,8 @@ export function showShortcuts() {
 
 function actionFor({ key, target }) {
   if (key in ARROWS && target.matches("[data-row], #search")) return () => walk(ARROWS[key]);
-  if (target.matches("input:not([type=range]), select")) return key === "Escape" && (() => target.blur());
+  if (target.matches("input:not([type=range]), select"))
+    return key === "Escape" && (() => target.blur());
   return SHORTCUTS.find(([shortcut]) => shortcut === key)?.[2];
 }
 

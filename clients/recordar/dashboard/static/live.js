@@ -32,7 +32,10 @@ function close() {
 async function lose() {
   close();
   schedule(open, RETRY_DELAY);
-  const error = await get("status").then(() => null, (error) => error);
+  const error = await get("status").then(
+    () => null,
+    (error) => error,
+  );
   if (source.readyState !== EventSource.OPEN) {
     change({ link: error?.code === "wrong_token" ? "refused" : "lost" });
   }

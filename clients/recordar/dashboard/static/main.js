@@ -35,7 +35,11 @@ function draw() {
     page,
     topBar(),
     banner(),
-    h("main", { key: address.view, "aria-busy": shown !== address }, shown ? VIEWS[address.view].view() : loading()),
+    h(
+      "main",
+      { key: address.view, "aria-busy": shown !== address },
+      shown ? VIEWS[address.view].view() : loading(),
+    ),
     replayBar(),
     h(".toast", { role: "status" }, state.toast),
   );

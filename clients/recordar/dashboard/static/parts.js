@@ -19,7 +19,14 @@ export function action(text, onclick, { symbol, name, kind } = {}) {
   const reason = hindrance();
   return h(
     "button.button",
-    { type: "button", class: kind, onclick, disabled: !!reason, title: reason || name, "aria-label": name },
+    {
+      type: "button",
+      class: kind,
+      onclick,
+      disabled: !!reason,
+      title: reason || name,
+      "aria-label": name,
+    },
     symbol && icon(symbol),
     text,
   );
@@ -42,16 +49,29 @@ export function select(name, options, value, onchange, properties = {}) {
 export function field(name, value, oninput, properties = {}) {
   const plain = { type: "search", autocomplete: "off", spellcheck: "false", placeholder: name };
   const typed = (event) => oninput(event.target.value);
-  return h("input", { ...plain, "aria-label": name, value: value ?? "", oninput: typed, ...properties });
+  return h("input", {
+    ...plain,
+    "aria-label": name,
+    value: value ?? "",
+    oninput: typed,
+    ...properties,
+  });
 }
 
 export const level = (name) => h(`span.badge.${name}`, icon(name), capital(name));
 export const age = (time) => h("time", { datetime: time, title: date(time) }, ago(time));
 export const nothing = (...text) => h("p.nothing", text);
-export const problem = (error) => error && h("p.problem", icon("warning"), h("span", error.message));
+export const problem = (error) =>
+  error && h("p.problem", icon("warning"), h("span", error.message));
 
 export function who({ agent, branch }) {
-  return h("span.who", { title: `${agent} ${branch}` }, h("bdi.agent", agent), " ", h("bdi.branch", branch));
+  return h(
+    "span.who",
+    { title: `${agent} ${branch}` },
+    h("bdi.agent", agent),
+    " ",
+    h("bdi.branch", branch),
+  );
 }
 
 /** The folder gives way before the name does. */

@@ -89,7 +89,12 @@ export function replayBar() {
     ),
     h(
       "button.button.go-live",
-      { type: "button", class: isLive() ? "" : "primary", "aria-pressed": isLive(), onclick: goLive },
+      {
+        type: "button",
+        class: isLive() ? "" : "primary",
+        "aria-pressed": isLive(),
+        onclick: goLive,
+      },
       isLive() ? [icon("active"), "Live"] : "Back to live",
     ),
   );
@@ -98,5 +103,8 @@ export function replayBar() {
 function lastEvent() {
   const event = state.data.events?.events.at(-1);
   if (!event) return state.shown && h("span", "Nothing has happened yet");
-  return [h("time.if-wide", date(event.time)), h("span", h("bdi", event.agent || "broker"), " ", h("bdi", event.summary))];
+  return [
+    h("time.if-wide", date(event.time)),
+    h("span", h("bdi", event.agent || "broker"), " ", h("bdi", event.summary)),
+  ];
 }

@@ -26,7 +26,10 @@ export function topBar() {
 
 export function banner() {
   const [heading, detail] = trouble() ?? [];
-  return heading && h(".banner", { role: "alert" }, icon("warning"), h("p", h("b", heading), " ", detail));
+  return (
+    heading &&
+    h(".banner", { role: "alert" }, icon("warning"), h("p", h("b", heading), " ", detail))
+  );
 }
 
 export function title() {
@@ -51,8 +54,10 @@ function tab(view, text) {
 
 function connection() {
   const sign = (kind, symbol, text) => h("span.connection", { class: kind }, icon(symbol), text);
-  if (state.link === "connecting" || (isConnected() && state.beat.broker === "connecting")) return sign("", "idle", "Connecting");
-  if (!isConnected()) return sign("away", "warning", state.link === "open" ? "Broker away" : "Offline");
+  if (state.link === "connecting" || (isConnected() && state.beat.broker === "connecting"))
+    return sign("", "idle", "Connecting");
+  if (!isConnected())
+    return sign("away", "warning", state.link === "open" ? "Broker away" : "Offline");
   if (!isLive()) return sign("past", "waiting", `Past: event ${number(state.address.at)}`);
   return sign("live", "active", "Live");
 }
@@ -70,5 +75,7 @@ function trouble() {
     return ["The broker is away.", `${beat.problem} ${stale}This page recovers by itself.`];
   }
   if (beat?.problem) return ["The broker has a problem.", beat.problem];
-  return state.errors.status && !data.status ? ["Nothing can be read.", state.errors.status.message] : null;
+  return state.errors.status && !data.status
+    ? ["Nothing can be read.", state.errors.status.message]
+    : null;
 }

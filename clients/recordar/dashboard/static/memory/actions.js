@@ -24,14 +24,24 @@ export function restore({ key }) {
 export function edit(entry) {
   const { key, category, importance } = entry;
   const content = entry.content.replace(/\r\n?/g, "\n"); // As a text area gives it back.
-  const before = { content, category, importance, tags: entry.tags.join(", "), links: entry.links.join(", ") };
+  const before = {
+    content,
+    category,
+    importance,
+    tags: entry.tags.join(", "),
+    links: entry.links.join(", "),
+  };
   const input = (name) => h("input", { name, value: before[name], autocomplete: "off" });
   const choice = (name, options) => select(null, options, before[name], () => {}, { name });
   let { version } = entry;
 
   async function submit(values) {
     try {
-      const saved = await post("remember", { key, if_version: version, ...changes(before, values) });
+      const saved = await post("remember", {
+        key,
+        if_version: version,
+        ...changes(before, values),
+      });
       const masked = saved.masked.length ? " Secrets in it were masked." : "";
       return saved.changed ? `Saved ${key}.${masked}` : "Nothing changed.";
     } catch (error) {
@@ -44,8 +54,15 @@ export function edit(entry) {
   }
 
   const form = [
-    labelled("Content", h("textarea", { name: "content", rows: 8, required: true, value: content })),
-    h(".pair", labelled("Category", choice("category", CATEGORIES)), labelled("Importance", choice("importance", IMPORTANCES))),
+    labelled(
+      "Content",
+      h("textarea", { name: "content", rows: 8, required: true, value: content }),
+    ),
+    h(
+      ".pair",
+      labelled("Category", choice("category", CATEGORIES)),
+      labelled("Importance", choice("importance", IMPORTANCES)),
+    ),
     h(".pair", labelled("Tags", input("tags")), labelled("Links", input("links"))),
   ];
   ask(["Edit ", h("bdi.key", key)], form, { verb: "Save", submit });
@@ -53,7 +70,9 @@ export function edit(entry) {
 
 /** A save unites lists, so one that was edited is emptied first. */
 function changes(before, values) {
-  const changed = Object.fromEntries(Object.entries(values).filter(([name, value]) => value !== before[name]));
+  const changed = Object.fromEntries(
+    Object.entries(values).filter(([name, value]) => value !== before[name]),
+  );
   const origin = "content" in changed ? "human" : null;
   return { ...changed, origin, unset: LISTS.filter((name) => name in changed) };
 }

@@ -18,7 +18,11 @@ export function entryPane(key) {
     { key, "aria-label": "Entry" },
     h(
       "header",
-      h("a.button.bare", { href: entryHref(null), title: "Close", "aria-label": "Close the entry" }, icon("back")),
+      h(
+        "a.button.bare",
+        { href: entryHref(null), title: "Close", "aria-label": "Close the entry" },
+        icon("back"),
+      ),
       h("h2.key", h("bdi", key)),
       entry && [marks(entry), h(".tools", actions(entry))],
     ),

@@ -9,7 +9,13 @@ import { entryHref } from "./labels.js";
 const ROW = 34;
 const MOST_ROWS = 100;
 const NODE_SHARE = 0.78; // Of a column's width. The rest is for the edges.
-const CAPTIONS = { "-2": "Two links back", "-1": "Linked from", 0: "", 1: "Links to", 2: "Two links on" };
+const CAPTIONS = {
+  "-2": "Two links back",
+  "-1": "Linked from",
+  0: "",
+  1: "Links to",
+  2: "Two links on",
+};
 
 export function linkGraph({ nodes, edges, omitted }) {
   if (nodes.length < 2) return nothing("No links. Write [[a-key]] in the text to make one.");
@@ -19,7 +25,10 @@ export function linkGraph({ nodes, edges, omitted }) {
   const width = steps.length - 1 + NODE_SHARE;
   const places = new Map(
     columns.flatMap((column, x) =>
-      column.map((node, row) => [node.key, { x, y: height / 2 + ROW * (row - (column.length - 1) / 2) }]),
+      column.map((node, row) => [
+        node.key,
+        { x, y: height / 2 + ROW * (row - (column.length - 1) / 2) },
+      ]),
     ),
   );
   const at = (x, y) => ({ "--x": x / width, "--y": `${y}px` });
@@ -38,8 +47,15 @@ export function linkGraph({ nodes, edges, omitted }) {
         edges.map(({ source, target }) => edge(places.get(source), places.get(target))),
       ),
       columns.map((column, x) => [
-        h("span.caption", at(x, -12), CAPTIONS[steps[x]], omitted[steps[x]] && ` (${number(omitted[steps[x]])} more)`),
-        column.map((node) => box(node, at(x, places.get(node.key).y), relation(edges, centre, node))),
+        h(
+          "span.caption",
+          at(x, -12),
+          CAPTIONS[steps[x]],
+          omitted[steps[x]] && ` (${number(omitted[steps[x]])} more)`,
+        ),
+        column.map((node) =>
+          box(node, at(x, places.get(node.key).y), relation(edges, centre, node)),
+        ),
       ]),
     ),
     hasMore && h("button.button.more", { type: "button", onclick: more }, "Show more links"),
@@ -58,7 +74,8 @@ function edge(from, to) {
 }
 
 function relation(edges, centre, { key, step }) {
-  const between = (from, to) => edges.find(({ source, target }) => source === from && target === to);
+  const between = (from, to) =>
+    edges.find(({ source, target }) => source === from && target === to);
   if (Math.abs(step) !== 1) return "";
   if (step < 0) return between(key, centre)?.relation;
   return between(centre, key)?.relation || (between(key, centre) && "mutual");
@@ -68,7 +85,12 @@ function box({ key, status, step }, place, relation) {
   const condition = status === "active" ? "" : (status ?? "missing");
   const remark = [relation?.replaceAll("_", " "), condition].filter(Boolean).join(", ");
   const body = [h("bdi.key", key), remark && h("small", remark)];
-  const properties = { ...place, key, title: `${key} ${remark}`, class: step === 0 ? "centre" : condition && "gone" };
+  const properties = {
+    ...place,
+    key,
+    title: `${key} ${remark}`,
+    class: step === 0 ? "centre" : condition && "gone",
+  };
   if (status === null || step === 0) return h("span.node", properties, body);
   return h("a.node", { ...properties, href: entryHref(key) }, body);
 }

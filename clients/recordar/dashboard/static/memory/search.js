@@ -10,8 +10,19 @@ import { CATEGORIES, entryHref, marks } from "./labels.js";
 
 export const PAGE = 50;
 const MOST = 500;
-const STATUSES = { "": "Active", forgotten: "Forgotten", superseded: "Superseded", expired: "Expired" };
-const AGES = { "": "Any time", "1h": "Last hour", "24h": "Last day", "7d": "Last week", "30d": "Last month" };
+const STATUSES = {
+  "": "Active",
+  forgotten: "Forgotten",
+  superseded: "Superseded",
+  expired: "Expired",
+};
+const AGES = {
+  "": "Any time",
+  "1h": "Last hour",
+  "24h": "Last day",
+  "7d": "Last week",
+  "30d": "Last month",
+};
 
 export function searchPane() {
   const { address, data, errors } = state;
@@ -23,7 +34,11 @@ export function searchPane() {
     h(
       ".filters",
       { role: "search" },
-      h(".query", icon("search"), field("Search the memory", address.q, set("q"), { id: "search" })),
+      h(
+        ".query",
+        icon("search"),
+        field("Search the memory", address.q, set("q"), { id: "search" }),
+      ),
       choice("category", "Category", { "": "Any category", ...CATEGORIES }),
       choice("status", "Status", STATUSES),
       choice("age", "Changed", AGES),
@@ -54,7 +69,8 @@ function results({ entries, total, remarks }) {
 }
 
 function more(limit) {
-  if (limit >= MOST) return nothing(`These are the first ${number(MOST)}. Search or filter for the rest.`);
+  if (limit >= MOST)
+    return nothing(`These are the first ${number(MOST)}. Search or filter for the rest.`);
   const onclick = () => adjust({ limit: Math.min(limit * 2, MOST) });
   return h("button.button.more", { type: "button", onclick }, "Show more");
 }
@@ -69,7 +85,12 @@ function result(entry) {
       { href: entryHref(key), "data-row": "", "aria-current": key === state.address.key },
       h(".heading", h("bdi.key", key), marks(entry), age(updated)),
       h("p.excerpt", content.slice(0, 300)),
-      why.length > 0 && h("ul.reasons", { "aria-label": "Reasons" }, why.map((reason) => h("li", reason))),
+      why.length > 0 &&
+        h(
+          "ul.reasons",
+          { "aria-label": "Reasons" },
+          why.map((reason) => h("li", reason)),
+        ),
     ),
   );
 }

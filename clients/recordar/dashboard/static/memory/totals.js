@@ -10,7 +10,12 @@ import { CATEGORIES } from "./labels.js";
 export function totalsPane() {
   const { stats } = state.data;
   const isEmpty = stats && !Object.keys(stats.by_status).length;
-  return h("section.card.detail", { "aria-label": "Totals" }, problem(state.errors.stats), isEmpty ? empty() : stats && totals(stats));
+  return h(
+    "section.card.detail",
+    { "aria-label": "Totals" },
+    problem(state.errors.stats),
+    isEmpty ? empty() : stats && totals(stats),
+  );
 }
 
 function empty() {
@@ -35,10 +40,16 @@ function totals({ entries, pinned, mean_quality, by_status, by_category, top_tag
       figure(number(pinned), "pinned"),
       figure(mean_quality.toFixed(2), "mean quality"),
       ["forgotten", "superseded", "expired"].map(
-        (status) => by_status[status] && figure(h("a", { href: href({ status }) }, number(by_status[status])), status),
+        (status) =>
+          by_status[status] &&
+          figure(h("a", { href: href({ status }) }, number(by_status[status])), status),
       ),
     ),
-    h(".columns", bars("Categories", "category", categories), bars("Top tags", "tags", Object.entries(top_tags))),
+    h(
+      ".columns",
+      bars("Categories", "category", categories),
+      bars("Top tags", "tags", Object.entries(top_tags)),
+    ),
   ];
 }
 

@@ -31,12 +31,23 @@ function version(each) {
       who(each),
       h(".spacer"),
       age(each.time),
-      h("a", { href: href({ at: seq }), title: "Show everything as of this event" }, `event ${number(seq)}`),
+      h(
+        "a",
+        { href: href({ at: seq }), title: "Show everything as of this event" },
+        `event ${number(seq)}`,
+      ),
       session && action("", () => revert({ ...each, id: session }), undo),
     ),
     hasNewText && diff(each.version > 1 ? each.diff : [["same", each.diff[0][1]]]),
     changes.map(({ field, before, after }) =>
-      h("p.diff.change", h("span.note", field), " ", h("del", shown(before)), " → ", h("ins", shown(after))),
+      h(
+        "p.diff.change",
+        h("span.note", field),
+        " ",
+        h("del", shown(before)),
+        " → ",
+        h("ins", shown(after)),
+      ),
     ),
   );
 }

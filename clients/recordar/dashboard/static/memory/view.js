@@ -22,5 +22,10 @@ export function needs() {
 
 export function view() {
   const key = state.shown?.view === "memory" && state.shown.key;
-  return h(".memory", { class: key && "has-entry" }, searchPane(), key ? entryPane(key) : totalsPane());
+  return h(
+    ".memory",
+    { class: key && "has-entry" },
+    searchPane(),
+    key ? entryPane(key) : totalsPane(),
+  );
 }

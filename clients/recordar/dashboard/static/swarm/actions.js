@@ -14,8 +14,14 @@ export function message(session) {
     const { recipients } = await post("send", { text, to: session?.id });
     return `Sent to ${count(recipients, "session")}.`;
   };
-  const body = [labelled("Message", text), h("p.note", "An agent gets it with its next tool call.")];
-  ask(["Message ", h("bdi", session ? label(session) : "everyone")], body, { verb: "Send", submit });
+  const body = [
+    labelled("Message", text),
+    h("p.note", "An agent gets it with its next tool call."),
+  ];
+  ask(["Message ", h("bdi", session ? label(session) : "everyone")], body, {
+    verb: "Send",
+    submit,
+  });
 }
 
 export function breakClaim(claim) {
@@ -34,36 +40,59 @@ export function breakClaim(claim) {
 
 export async function revert(session) {
   const title = ["Revert ", h("bdi", label(session))];
-  const preview = await post("revert", { session: session.id, dry_run: true }).catch((error) => toast(error.message));
+  const preview = await post("revert", { session: session.id, dry_run: true }).catch((error) =>
+    toast(error.message),
+  );
   if (!preview) return;
   if (!preview.reverted.length) {
-    return inform(title, [h("p", "This session has no changes to memory that could be undone."), leftAlone(preview)]);
+    return inform(title, [
+      h("p", "This session has no changes to memory that could be undone."),
+      leftAlone(preview),
+    ]);
   }
   const submit = async () => {
     // What the session has saved since the preview was not agreed to.
-    const { reverted, seq } = await post("revert", { session: session.id, events: `1-${preview.head}` });
+    const { reverted, seq } = await post("revert", {
+      session: session.id,
+      events: `1-${preview.head}`,
+    });
     if (seq === null) return "Nothing was left to revert.";
     return `Reverted ${count(reverted.length, "entry", "entries")}. To undo: recordar revert --event ${seq}`;
   };
   const body = [
-    h("p", "This undoes the session's changes to memory. Files stay as they are, and a revert can be reverted."),
-    listing(count(preview.reverted.length, "entry will change", "entries will change"), preview.reverted, outcome),
+    h(
+      "p",
+      "This undoes the session's changes to memory. Files stay as they are, and a revert can be reverted.",
+    ),
+    listing(
+      count(preview.reverted.length, "entry will change", "entries will change"),
+      preview.reverted,
+      outcome,
+    ),
     leftAlone(preview),
   ];
   ask(title, body, { verb: "Revert", isDestructive: true, submit });
 }
 
 function outcome({ action, version }) {
-  return { forget: "is forgotten", bring_back: "comes back", roll_back: `returns to version ${version}` }[action];
+  return {
+    forget: "is forgotten",
+    bring_back: "comes back",
+    roll_back: `returns to version ${version}`,
+  }[action];
 }
 
 function leftAlone({ left_alone }) {
   const cause = (change) => `changed since by ${label(change)}`;
-  return left_alone.length > 0 && listing(`${number(left_alone.length)} left alone`, left_alone, cause);
+  return (
+    left_alone.length > 0 && listing(`${number(left_alone.length)} left alone`, left_alone, cause)
+  );
 }
 
 function listing(title, items, describe) {
-  const rows = items.slice(0, LISTED).map((item) => h("li", h("bdi.key", item.key), h("bdi.note", describe(item))));
+  const rows = items
+    .slice(0, LISTED)
+    .map((item) => h("li", h("bdi.key", item.key), h("bdi.note", describe(item))));
   const rest = items.length > LISTED && h("li.note", `And ${number(items.length - LISTED)} more.`);
   return h("section", h("h3", title), h("ul.listing", { tabindex: 0 }, rows, rest));
 }

@@ -12,7 +12,11 @@ const ROUTINE = ["notices_delivered", "session_changed"];
 export function activityCard() {
   const events = (state.data.events?.events ?? []).filter(({ kind }) => !ROUTINE.includes(kind));
   const list = h("ol.scroller", events.toReversed().map(line));
-  return card("Activity", { name: "activity" }, events.length ? list : nothing("Nothing has happened yet."));
+  return card(
+    "Activity",
+    { name: "activity" },
+    events.length ? list : nothing("Nothing has happened yet."),
+  );
 }
 
 function line({ seq, time, topic, agent, summary }) {

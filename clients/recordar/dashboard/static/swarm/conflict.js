@@ -11,7 +11,8 @@ const MOST_STRETCHES = 20;
 const MEANINGS = {
   overlap: "Several sessions are changing this file. No colliding lines have been found.",
   claimed: "One session has claimed this file, and another has touched it.",
-  collision: "These changes would not merge. Their lines can only be shown live, since the log holds no source.",
+  collision:
+    "These changes would not merge. Their lines can only be shown live, since the log holds no source.",
 };
 const CAUSES = {
   added: "Both added this file.",
@@ -34,7 +35,10 @@ export function conflictCard({ conflicts, sessions }) {
       h("h2", path(chosen)),
       conflict && level(conflict.level),
       conflict?.lines.length > 0 && h("span.note", lineRanges(conflict.lines)),
-      h(".tools", iconButton("close", "Close the file", () => go({ path: null }))),
+      h(
+        ".tools",
+        iconButton("close", "Close the file", () => go({ path: null })),
+      ),
     ),
     problem(state.errors.collision),
     comparisons.length ? h(".scroller", comparisons.map(comparison)) : summary(conflict, authors),
@@ -56,13 +60,24 @@ function comparison({ left, right, cause, stretches }) {
     h(".side-name", who(left)),
     h(".side-name", who(right)),
     CAUSES[cause] && nothing(CAUSES[cause]),
-    stretches.slice(0, MOST_STRETCHES).map((stretch) => [excerpt(stretch.left), excerpt(stretch.right)]),
-    stretches.length > MOST_STRETCHES && nothing(`And ${stretches.length - MOST_STRETCHES} more places.`),
+    stretches
+      .slice(0, MOST_STRETCHES)
+      .map((stretch) => [excerpt(stretch.left), excerpt(stretch.right)]),
+    stretches.length > MOST_STRETCHES &&
+      nothing(`And ${stretches.length - MOST_STRETCHES} more places.`),
   );
 }
 
 function excerpt(lines) {
   const line = ({ number, text, collides }) =>
-    h(".line", { class: collides && "collides" }, h("span.number", number), h(collides ? "mark" : "span", text));
-  return h(".excerpt", lines.length ? lines.map(line) : nothing("No lines here, or they are on another machine."));
+    h(
+      ".line",
+      { class: collides && "collides" },
+      h("span.number", number),
+      h(collides ? "mark" : "span", text),
+    );
+  return h(
+    ".stretch",
+    lines.length ? lines.map(line) : nothing("No lines here, or they are on another machine."),
+  );
 }

@@ -1,7 +1,7 @@
 // Files against sessions, the gravest conflicts first.
 
 import { adjust, href } from "../address.js";
-import { h } from "../dom.js";
+import { h, memoized } from "../dom.js";
 import { count, label, number } from "../format.js";
 import { icon } from "../icons.js";
 import { card, field, level, nothing, path } from "../parts.js";
@@ -15,15 +15,24 @@ const LEVELS = {
   claimed: ["claimed file touched", "claimed files touched"],
   overlap: ["overlap", "overlaps"],
 };
-const ROLES = { collision: "collides", claimed: "holds the claim", overlap: "overlaps", touched: "changed" };
-const rowsBySwarm = new WeakMap();
+const ROLES = {
+  collision: "collides",
+  claimed: "holds the claim",
+  overlap: "overlaps",
+  touched: "changed",
+};
+const memoizedGrid = memoized(grid);
 
 export function gridCard(swarm) {
-  if (!rowsBySwarm.has(swarm)) rowsBySwarm.set(swarm, allRows(swarm));
-  const { filter = "" } = state.address;
-  const all = rowsBySwarm.get(swarm);
+  const width = document.querySelector(".files")?.clientWidth ?? innerWidth * 0.7;
+  return memoizedGrid(swarm, state.address, width);
+}
+
+function grid(swarm, address, width) {
+  const { filter = "" } = address;
+  const all = allRows(swarm);
   const matching = all.filter((row) => row.path.toLowerCase().includes(filter.toLowerCase()));
-  const rows = matching.slice(0, Number(state.address.rows) || ROWS);
+  const rows = matching.slice(0, Number(address.rows) || ROWS);
   const more = () => adjust({ rows: rows.length + ROWS });
   const tools = field("Filter files", filter, (filter) => adjust({ filter, rows: null }));
   return card(
@@ -32,12 +41,20 @@ export function gridCard(swarm) {
     rows.length
       ? h(
           ".scroller",
-          table(rows, columns(swarm.sessions, rows)),
+          table(rows, columns(swarm.sessions, rows), width - WIDTHS.path),
           matching.length > rows.length &&
-            h("button.button.more", { type: "button", onclick: more }, `Show more of ${number(matching.length)} files`),
+            h(
+              "button.button.more",
+              { type: "button", onclick: more },
+              `Show more of ${number(matching.length)} files`,
+            ),
         )
       : nothing(all.length ? "No file matches." : "No file has been changed yet."),
-    rows.length > 0 && h("footer.legend", Object.entries(ROLES).map(([role, text]) => h("span", mark(role), text))),
+    rows.length > 0 &&
+      h(
+        "footer.legend",
+        Object.entries(ROLES).map(([role, text]) => h("span", mark(role), text)),
+      ),
   );
 }
 
@@ -72,7 +89,9 @@ function allRows({ sessions, conflicts }) {
 function columns(sessions, rows) {
   if (sessions.length <= STEADY_SESSIONS) return sessions;
   const byId = new Map(sessions.map((session) => [session.id, session]));
-  return [...new Set(rows.flatMap((row) => [...row.roles.keys()]))].flatMap((id) => byId.get(id) ?? []);
+  return [...new Set(rows.flatMap((row) => [...row.roles.keys()]))].flatMap(
+    (id) => byId.get(id) ?? [],
+  );
 }
 
 function tally(conflicts, files) {
@@ -83,20 +102,26 @@ function tally(conflicts, files) {
   return conflicts.length ? counts : files > 0 && `${count(files, "file")}, no conflicts`;
 }
 
-function table(rows, sessions) {
+function table(rows, sessions, room) {
   const heading = (session) =>
     h(
       "th",
       { key: session.id, scope: "col", title: label(session) },
-      h("div", h("bdi.agent", session.agent), h("bdi.branch", session.branch, session.state === "ended" && " (ended)")),
+      h(
+        "div",
+        h("bdi.agent", session.agent),
+        h("bdi.branch", session.branch, session.state === "ended" && " (ended)"),
+      ),
     );
-  const room = (document.querySelector(".files")?.clientWidth ?? innerWidth * 0.7) - WIDTHS.path;
   const width = Math.min(Math.floor(room / sessions.length) - 2, WIDTHS.most);
   return h(
     "table.grid",
     { class: width < WIDTHS.least && "dense", "--column": `${width}px` },
     h("thead", h("tr", h("th.corner", { scope: "col" }, "File"), sessions.map(heading))),
-    h("tbody", rows.map((row) => line(row, sessions))),
+    h(
+      "tbody",
+      rows.map((row) => line(row, sessions)),
+    ),
   );
 }
 
@@ -108,8 +133,13 @@ function line(row, sessions) {
     const title = `${label(session)}: ${ROLES[role]}`;
     return h("td", { title }, h("span", { role: "img", "aria-label": ROLES[role] }, mark(role)));
   };
-  const onclick = ({ target, currentTarget }) => target.closest("a") || currentTarget.querySelector("a").click();
-  const link = { href: href({ path: isChosen ? null : row.path }), "data-row": "", "aria-current": isChosen };
+  const onclick = ({ target, currentTarget }) =>
+    target.closest("a") || currentTarget.querySelector("a").click();
+  const link = {
+    href: href({ path: isChosen ? null : row.path }),
+    "data-row": "",
+    "aria-current": isChosen,
+  };
   return h(
     "tr",
     { key: row.path, class: row.level, onclick },

@@ -4,17 +4,22 @@ import { h } from "../dom.js";
 import { ago, count, date, label, left, number } from "../format.js";
 import { icon } from "../icons.js";
 import { action, card, nothing, path, who } from "../parts.js";
-import { showsPast, state } from "../state.js";
+import { change, showsPast, state } from "../state.js";
 import { breakClaim, message, revert } from "./actions.js";
 import { STEADY_SESSIONS, roleOf } from "./grid.js";
 
-const LISTED_FILES = 50;
+const LISTED_FILES = 200;
+const unfolded = new Set();
 const isLiveRow = (session) => ["active", "idle"].includes(session.state);
 
 export function sessionsCard({ sessions, conflicts, claims, waiting }) {
-  const pulses = new Map(showsPast() ? [] : state.beat.sessions.map((pulse) => [pulse.session, pulse]));
+  const pulses = new Map(
+    showsPast() ? [] : state.beat.sessions.map((pulse) => [pulse.session, pulse]),
+  );
   const colliding = new Set(
-    conflicts.flatMap(({ parties }) => parties.filter((each) => roleOf(each) === "collision").map((each) => each.session)),
+    conflicts.flatMap(({ parties }) =>
+      parties.filter((each) => roleOf(each) === "collision").map((each) => each.session),
+    ),
   );
   const rows = sessions.map((session) => ({
     ...session,
@@ -23,7 +28,8 @@ export function sessionsCard({ sessions, conflicts, claims, waiting }) {
     claims: [...claims, ...waiting].filter((claim) => claim.session === session.id),
   }));
   const live = rows.filter(isLiveRow).length;
-  const tools = live > 0 && action("Message all", () => message(), { symbol: "message", kind: "bare" });
+  const tools =
+    live > 0 && action("Message all", () => message(), { symbol: "message", kind: "bare" });
   // A few keep their places, so that no button moves from under the pointer.
   const rank = (row) => (rows.length > STEADY_SESSIONS && row.collides ? 2 : +isLiveRow(row));
   const ordered = rows.toSorted((a, b) => rank(b) - rank(a));
@@ -36,7 +42,9 @@ export function sessionsCard({ sessions, conflicts, claims, waiting }) {
 
 function row(session) {
   const { id, state: condition, files, unlisted, last_active } = session;
-  const heartbeat = { active: "seen", idle: "idle, seen", ended: "ended", shared: "seen" }[condition];
+  const heartbeat = { active: "seen", idle: "idle, seen", ended: "ended", shared: "seen" }[
+    condition
+  ];
   return h(
     "li.session",
     { key: id },
@@ -47,23 +55,49 @@ function row(session) {
       session.collides && h("span.tally.collision", icon("collision"), "collides"),
       h(".spacer"),
       isLiveRow(session) &&
-        action("", () => message(session), { symbol: "message", name: `Message ${label(session)}`, kind: "bare" }),
+        action("", () => message(session), {
+          symbol: "message",
+          name: `Message ${label(session)}`,
+          kind: "bare",
+        }),
       condition !== "shared" && revertButton(session),
     ),
     h(
       "details",
+      { ontoggle: (event) => fold(id, event.target.open) },
       h(
         "summary",
         count(files.length + unlisted, "file"),
         " · ",
-        h("time", { title: `Last heartbeat: ${date(last_active)}` }, `${heartbeat} ${ago(last_active)}`),
+        h(
+          "time",
+          { title: `Last heartbeat: ${date(last_active)}` },
+          `${heartbeat} ${ago(last_active)}`,
+        ),
       ),
-      h("p.note", "Session ", h("code", id), `, since ${date(session.started)}`),
-      h("ul", files.slice(0, LISTED_FILES).map((file) => h("li", path(file)))),
-      files.length > LISTED_FILES && h("p.note", `And ${number(files.length + unlisted - LISTED_FILES)} more.`),
+      unfolded.has(id) && particulars(session),
     ),
     session.claims.map(claim),
   );
+}
+
+function fold(id, isOpen) {
+  if (isOpen) unfolded.add(id);
+  else unfolded.delete(id);
+  change({});
+}
+
+function particulars({ id, started, files, unlisted }) {
+  const listed = files.slice(0, LISTED_FILES);
+  const rest = files.length + unlisted - listed.length;
+  return [
+    h("p.note", "Session ", h("code", id), `, since ${date(started)}`),
+    h(
+      "ul",
+      listed.map((file) => h("li", path(file))),
+    ),
+    rest > 0 && h("p.note", `And ${number(rest)} more.`),
+  ];
 }
 
 export function revertButton(session) {
@@ -78,7 +112,15 @@ function claim(each) {
     ".claim",
     { key: id, class: token === null && "queued" },
     icon(token === null ? "waiting" : "claimed"),
-    h("p", h("code", paths.join(", ")), " ", h("span.note", reason && [h("bdi", reason), " · "], term)),
-    action("Break", () => breakClaim(each), { name: `Break the claim on ${paths.join(", ")}`, kind: "bare" }),
+    h(
+      "p",
+      h("code", paths.join(", ")),
+      " ",
+      h("span.note", reason && [h("bdi", reason), " · "], term),
+    ),
+    action("Break", () => breakClaim(each), {
+      name: `Break the claim on ${paths.join(", ")}`,
+      kind: "bare",
+    }),
   );
 }

@@ -1,18 +1,25 @@
 // A lane for each session, with a mark for the most notable event in each stretch of time.
 
 import { adjust } from "../address.js";
-import { h } from "../dom.js";
+import { h, memoized } from "../dom.js";
 import { clock, count, date, number } from "../format.js";
 import { TOPIC_SHAPES, topicIcon } from "../icons.js";
 import { card, problem, select, who } from "../parts.js";
 import { goTo } from "../replay.js";
-import { state } from "../state.js";
+import { hindrance, state } from "../state.js";
 import { revertButton } from "./sessions.js";
 
 const BUCKET = 10; // Pixels.
 const HEIGHT = 24;
 const DAY = 86_400_000;
-const SPANS = { "": "Fit", "5m": "5 minutes", "1h": "1 hour", "24h": "1 day", "7d": "1 week", "365d": "1 year" };
+const SPANS = {
+  "": "Fit",
+  "5m": "5 minutes",
+  "1h": "1 hour",
+  "24h": "1 day",
+  "7d": "1 week",
+  "365d": "1 year",
+};
 const TOPICS = Object.keys(TOPIC_SHAPES);
 
 /** As many as fit, in round numbers, so that a scroll bar does not change the question. */
@@ -26,15 +33,29 @@ export function timelineCard() {
   const { span = "" } = state.address;
   if (!timeline?.lanes.length && !span) return null;
   const tools = select("Length of the timeline", SPANS, span, (span) => adjust({ span }));
-  const note = timeline && [count(timeline.events, "event"), timeline.omitted > 0 && `, ${number(timeline.omitted)} lanes not shown`];
+  const note = timeline && [
+    count(timeline.events, "event"),
+    timeline.omitted > 0 && `, ${number(timeline.omitted)} lanes not shown`,
+  ];
   return card(
     "Timeline",
     { name: "timeline", note, tools },
     problem(state.errors.timeline),
-    timeline && h(".scroller", axis(timeline), timeline.lanes.map((each) => lane(each, timeline))),
-    h("footer.legend", TOPICS.map((topic) => h("span", topicIcon(topic), topic))),
+    timeline && lanes(timeline, hindrance()),
+    h(
+      "footer.legend",
+      TOPICS.map((topic) => h("span", topicIcon(topic), topic)),
+    ),
   );
 }
+
+const lanes = memoized((timeline) =>
+  h(
+    ".scroller",
+    axis(timeline),
+    timeline.lanes.map((each) => lane(each, timeline)),
+  ),
+);
 
 function axis({ start, end }) {
   const [first, last] = [Date.parse(start), Date.parse(end)];
@@ -45,7 +66,11 @@ function axis({ start, end }) {
 
 function lane(each, timeline) {
   const { session, marks } = each;
-  const [first, last, width] = [Date.parse(timeline.start), Date.parse(timeline.end), timeline.buckets * BUCKET];
+  const [first, last, width] = [
+    Date.parse(timeline.start),
+    Date.parse(timeline.end),
+    timeline.buckets * BUCKET,
+  ];
   const x = (time) => (width * (Date.parse(time) - first)) / (last - first);
   const shapes = (topic) =>
     marks
@@ -60,9 +85,14 @@ function lane(each, timeline) {
   const onclick = (event) => under(event) && goTo(under(event).seq);
   const onpointermove = (event) => {
     const mark = under(event);
-    event.currentTarget.title = mark ? `${count(mark.count, "event")}. Go to ${number(mark.seq)} (${mark.topic}).` : "";
+    event.currentTarget.title = mark
+      ? `${count(mark.count, "event")}. Go to ${number(mark.seq)} (${mark.topic}).`
+      : "";
   };
-  const total = count(marks.reduce((sum, mark) => sum + mark.count, 0), "event");
+  const total = count(
+    marks.reduce((sum, mark) => sum + mark.count, 0),
+    "event",
+  );
   return h(
     ".lane",
     { key: session, class: each.ended && "ended" },
@@ -77,7 +107,10 @@ function lane(each, timeline) {
       h(
         "svg",
         { viewBox: `0 0 ${width} ${HEIGHT}` },
-        session && h("path.stay", { d: `M${x(each.started)} ${HEIGHT / 2}H${x(each.ended ?? timeline.end)}` }),
+        session &&
+          h("path.stay", {
+            d: `M${x(each.started)} ${HEIGHT / 2}H${x(each.ended ?? timeline.end)}`,
+          }),
         TOPICS.map((topic) => h(`path.topic-${topic}`, { d: shapes(topic) })),
       ),
     ),

@@ -24,13 +24,18 @@ export function view() {
   if (!swarm) return problem(state.errors.swarm);
   return h(
     ".swarm",
-    h(".wide", swarm.sessions.length ? [gridCard(swarm), conflictCard(swarm)] : welcome(), timelineCard()),
+    h(
+      ".wide",
+      swarm.sessions.length ? [gridCard(swarm), conflictCard(swarm)] : welcome(),
+      timelineCard(),
+    ),
     h(".side", sessionsCard(swarm), activityCard()),
   );
 }
 
 function welcome() {
-  if (showsPast()) return h("section.card", h(".welcome", h("h2", "No agent was at work at this event")));
+  if (showsPast())
+    return h("section.card", h(".welcome", h("h2", "No agent was at work at this event")));
   return h(
     "section.card",
     h(
@@ -38,7 +43,10 @@ function welcome() {
       h("h2", "No agent is connected"),
       h("p", "Run this in the repository to connect Claude Code, Codex, Cursor and others:"),
       h("pre", "recordar init"),
-      h("p", "Then start an agent. It appears here with its first step. Any other MCP client can run:"),
+      h(
+        "p",
+        "Then start an agent. It appears here with its first step. Any other MCP client can run:",
+      ),
       h("pre", "recordar mcp"),
       h("p", "To watch a swarm at work in a scratch repository:"),
       h("pre", "recordar demo --dashboard"),
