@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import toon_format
-from msgspec import Raw
+from msgspec import Raw, msgpack
 
 import recordar.install.formats.jsonc
 import recordar.install.formats.toml
@@ -22,13 +22,19 @@ from recordar.install.formats import Unfit
 from recordar.install.parts import Instructions
 from recordar.sdk import inputs
 from recordar_broker.core import globs
+from recordar_broker.core.draft import Draft
 from recordar_broker.core.masking import mask
+from recordar_broker.core.rules import DECIDERS
+from recordar_broker.core.views import Views
 from recordar_broker.engine.catalog import ANSWERS
 from recordar_broker.log import record
 from recordar_broker.protocol.base import Event, kind_of
+from recordar_broker.protocol.claims import Acquire
 from recordar_broker.protocol.errors import InvalidInput, ProtocolError, RecordarError, StoreDamaged
 from recordar_broker.protocol.memory import Entry, Remember, Remembered
+from recordar_broker.protocol.messages import Send
 from recordar_broker.protocol.moving import Batch, Import, Note
+from recordar_broker.protocol.presence import File, Join, Touch
 from recordar_broker.protocol.recall import Recall
 from recordar_broker.protocol.wire import PROTOCOL_VERSION, Caller, Request, encode
 from recordar_broker.recall import tokens, words
@@ -39,6 +45,7 @@ _THEN = datetime(2030, 1, 1, tzinfo=UTC)
 _ENTRY = Entry(id="ab", key="k", content="Text", tags=("a",), created=_THEN, updated=_THEN)
 _RECORD = record.seal(Event(1, _THEN, "remembered", "", "a", "", "", Remembered(_ENTRY)), b"", b"")
 _RECEPTION = Reception(None, ANSWERS, None, lambda _: ProtocolError("newer"))
+_INDEX = Views().index
 _NOTES = list(read(sample("data.toon")).notes.values())[:3]
 
 
@@ -67,12 +74,18 @@ def imported(name, data):
 
 
 def request(data):
+    """What is decoded is decided too, and its events must decode again, or a replay would fail."""
     with suppress(RecordarError):
-        _RECEPTION.decode(data)
+        asked, ask = _RECEPTION.decode(data)
+        if type(ask) in DECIDERS:
+            draft = Draft(Views(index=_INDEX), _THEN, "broker")
+            for command in (Join(), Remember("k", "Text"), ask):
+                for event in draft.run(command, asked.caller, asked.id):
+                    msgpack.decode(encode(event.fact), type=type(event.fact))
 
 
 def a_request(ask):
-    body, caller = Raw(encode(ask)), Caller("abc123", "claude", "main")
+    body, caller = Raw(encode(ask)), Caller("abc123", "claude", "main", "tree")
     return encode(Request(PROTOCOL_VERSION, bytes(16), kind_of(ask), body, caller))
 
 
@@ -169,6 +182,9 @@ TARGETS = {
     "request": target(
         request,
         a_request(Remember("k", "Text", tags=("a",), ttl=_THEN, ttl_seconds=1.5)),
+        a_request(Acquire(("src/**",), "Why", 1.5, 2.5)),
+        a_request(Touch((File("tree", "src/a.py"),))),
+        a_request(Send("Hello", "main")),
         a_request(Recall("words", as_of=3)),
         a_request(Import(Batch((Note("k", "Text", updated=_THEN),)))),
     ),
