@@ -98,7 +98,7 @@ class HistoryOperations(SubscriptionOperations):
     @operation
     def diff(self, start: inputs.When, end: inputs.When = None) -> Steps[Differences]:
         """The entries that differ between two moments. Without `end`, the second is now."""
-        first = inputs.required("start", inputs.moment("start", start), "7d")
+        first = inputs.required("start", inputs.start("start", start), "7d")
         ask = Compare(first, inputs.moment("end", end))
         page = whole = yield from self.ask(ask)
         entries = list(page.entries)

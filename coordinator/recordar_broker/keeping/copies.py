@@ -25,11 +25,13 @@ ASIDE_BACKUP = f"log{BACKUP_SUFFIX}"
 Test = Callable[[Record], bool]
 
 
-def scrub_copies(store: Path, log: Log, markers: Sequence[Event]) -> Steps[None]:
-    """They keep all else, since they may hold events that this log never had."""
+def scrub_copies(
+    store: Path, log: Log, markers: Sequence[Event], clean: Path | None
+) -> Steps[None]:
+    """All but the `clean` one. None is deleted: it may hold events that this log never had."""
     is_doomed = _doomed_by(markers, log)
     (store / RESTORING_FILE).unlink(missing_ok=True)
-    for path in _backups(store, log, markers[-1]):
+    for path in [path for path in _backups(store, log) if path != clean]:
         yield from _rewrite(path, path, is_doomed, markers[-1])
     for folder in sorted((store / ASIDE_FOLDER).glob("*")):
         for source in (folder / ASIDE_BACKUP, folder / LOG_FILE):
@@ -39,20 +41,17 @@ def scrub_copies(store: Path, log: Log, markers: Sequence[Event]) -> Steps[None]
             (folder / name).unlink(missing_ok=True)
 
 
-def _backups(store: Path, log: Log, marker: Event) -> Iterator[Path]:
-    """Those of this history, or of this place, that are not from after the marker.
-
-    One whose manifest is damaged goes by the company that it keeps.
-    """
-    origin, shelved = log.read(0, 1)[0].chain, shelf.everything()
-    ours = [e for e in shelved if e.manifest.origin == origin or e.manifest.store == str(store)]
-    clean = {each.path for each in shelved} - {
-        each.path for each in ours if each.manifest.head < marker.seq or not each.is_part_of(log)
-    }
-    for folder in {each.path.parent for each in ours}:
+def _backups(store: Path, log: Log) -> Iterator[Path]:
+    """Those of this history or of this place. One whose manifest is damaged goes by its folder."""
+    origin = log.read(0, 1)[0].chain
+    for folder in {
+        path.parent
+        for path, manifest in shelf.everything()
+        if manifest.origin == origin or manifest.store == str(store)
+    }:
         for leftover in folder.glob(f"*{PARTIAL}"):
             leftover.unlink(missing_ok=True)
-        yield from sorted(set(folder.glob(f"*{BACKUP_SUFFIX}")) - clean)
+        yield from folder.glob(f"*{BACKUP_SUFFIX}")
 
 
 def _doomed_by(markers: Sequence[Event], log: Log) -> Test:

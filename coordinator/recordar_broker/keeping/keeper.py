@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from weakref import WeakKeyDictionary
 
 import anyio
@@ -21,7 +22,7 @@ from recordar_broker.protocol.settings import Settings
 from recordar_broker.protocol.wire import Progress
 from recordar_broker.server.broker import Broker
 from recordar_broker.server.logs import empty_log
-from recordar_broker.server.store import FORMAT_VERSION
+from recordar_broker.server.store import FORMAT_VERSION, LOG_FILE
 
 Report = Callable[[Progress], None]
 
@@ -61,7 +62,9 @@ class Keeper:
                 while markers := self.unscrubbed:
                     await self._scrub(markers, report)
             except OSError as error:
-                raise write_failure(self._broker.store.path / "*", error) from error
+                raise write_failure(
+                    Path(error.filename or self._broker.store.path / LOG_FILE), error
+                ) from error
 
     async def rebuild(self, report: Report = _unheard) -> None:
         """Replace the views with a fresh replay. They serve until it has caught up with them."""
@@ -70,19 +73,21 @@ class Keeper:
         async with broker.dispatcher.looking_back:
             broker.time_machine.forget()
 
-    async def back_up(self) -> None:
+    async def back_up(self) -> Path:
         await anyio.to_thread.run_sync(self.read_marks, abandon_on_cancel=True)
-        await self._broker.pacer.run(self.backing_up())
+        return await self._broker.pacer.run(self.backing_up())
 
     def read_marks(self) -> None:
         """A repository that was deleted keeps those that it had."""
         self._marks = shelf.marks_of(self._broker.store.path) or self._marks
 
-    def backing_up(self) -> Steps[None]:
+    def backing_up(self) -> Steps[Path]:
         log, manifest = self._broker.engine.log, self.manifest(self._broker.engine.views.seq)
-        yield from archive.write(shelf.place_for(manifest), manifest, stretches(log, manifest.head))
+        path = shelf.place_for(manifest)
+        yield from archive.write(path, manifest, stretches(log, manifest.head))
         self.backed_up = manifest.head
         shelf.rotate(log, self.backups_wanted)
+        return path
 
     def recall_backup(self) -> Manifest | None:
         """The last automatic backup that an earlier broker made of this store."""
@@ -121,12 +126,13 @@ class Keeper:
         await broker.pacer.run(redacting, report)
         await self.rebuild(report)
         broker.semantic.purge()
+        clean = None
         if self.backups_wanted > 0:
             with suppress(OSError, Unavailable):  # The old ones are then rewritten instead.
-                await self.back_up()
+                clean = await self.back_up()
                 shelf.rotate(engine.log, keep=1)
         events = [engine.reader.event(marker) for marker in markers]
-        await broker.pacer.run(scrub_copies(broker.store.path, engine.log, events), report)
+        await broker.pacer.run(scrub_copies(broker.store.path, engine.log, events, clean), report)
         empty_log(broker.store.path)
         if not broker.is_serving():  # Its store may have been replaced. The next broker finishes.
             await anyio.sleep_forever()

@@ -19,6 +19,7 @@ from recordar_broker.core.rules import Steps
 from recordar_broker.keeping import archive, remedies, shelf
 from recordar_broker.keeping.copies import ASIDE_BACKUP
 from recordar_broker.keeping.salvage import Remains, remains_of
+from recordar_broker.log.environment import examine
 from recordar_broker.log.lmdb_log import LmdbLog, scratch_log
 from recordar_broker.protocol.errors import (
     NotFound,
@@ -177,12 +178,20 @@ def _check_whole(path: Path, remains: Remains) -> None:
         is_whole = (remains.head, remains.chain) == (manifest.head, manifest.chain)
     else:
         identity = read_identity(path.parent)
-        is_whole = remains.head >= max(identity.reached if identity else 0, 1)
+        is_whole = remains.head >= (identity.reached if identity else 0) and _is_sound(path)
     if remains.lost or not is_whole:
         first = remains.lost[0][0] if remains.lost else remains.head + 1
         raise StoreDamaged(
             f"The backup {path} is damaged or cut short at event {first}. Nothing was changed."
         )
+
+
+def _is_sound(log: Path) -> bool:
+    try:
+        examine(log)
+    except StoreDamaged:
+        return False
+    return True
 
 
 def _install(store: Path, new: Path, source: str, remains: Remains) -> Replacement:

@@ -28,8 +28,8 @@ async def finish_erasures(broker: Broker) -> None:
         if keeper.unscrubbed:
             try:
                 await keeper.scrub()
-            except Unavailable as error:
-                broker.logger.warning("erasure unfinished", cause=str(error))
+            except Exception:  # It is pending at every start, so to die of it would be a loop.
+                broker.logger.exception("erasure unfinished")
                 await anyio.sleep(_RETRY_SECONDS)
         await anyio.sleep(_LOOK_SECONDS)
 
@@ -86,8 +86,8 @@ async def _back_up(broker: Broker) -> None:
         async with keeper.turn:
             if _has_news(broker):
                 await keeper.back_up()
-    except (OSError, Unavailable) as error:
-        broker.logger.warning("backup failed", cause=str(error))
+    except Exception as error:  # Agents need the broker more than it needs a backup.
+        broker.logger.warning("backup failed", cause=repr(error))
         if isinstance(error, StoreDamaged):
             broker.warning = str(error)
 

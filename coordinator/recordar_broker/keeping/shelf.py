@@ -73,6 +73,7 @@ def rotate(log: Log, keep: int) -> None:
     """Only backups that the log wholly holds are removed, so no event is ever lost by it."""
     origin = log.read(0, 1)[0].chain
     ours = [each for each in everything() if each.manifest.origin == origin]
+    ours.sort(key=lambda each: each.manifest.head, reverse=True)
     for each in [each for each in ours if each.is_part_of(log)][keep:]:
         each.path.unlink(missing_ok=True)
         with suppress(OSError):

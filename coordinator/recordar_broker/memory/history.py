@@ -12,7 +12,6 @@ from recordar_broker.core.rules import Past, Reading, Steps, answers
 from recordar_broker.core.views import BEGINNING
 from recordar_broker.memory.queries import strides
 from recordar_broker.protocol.base import Moment
-from recordar_broker.protocol.errors import InvalidInput
 from recordar_broker.protocol.history import (
     Changes,
     Compare,
@@ -66,10 +65,8 @@ def recent_changes(reading: Reading, ask: RecentChanges) -> Steps[Changes]:
 @answers(Compare)
 def compare(reading: Reading, ask: Compare) -> Steps[Differences]:
     log, memory = reading.log, reading.state.memory
-    start, then = _located(log, ask.start)
-    end, now = (reading.views.seq, reading.now) if ask.end is None else _located(log, ask.end)
-    if start > end:
-        raise InvalidInput.of("start", f"is event {start}, after the end at {end}", "7d")
+    other = (reading.views.seq, reading.now) if ask.end is None else _located(log, ask.end)
+    (start, then), (end, now) = sorted([_located(log, ask.start), other])
     candidates: list[tuple[str, tuple[int, ...]]] = []
     for entries in strides(list(memory.entries.values())):
         for entry in entries:

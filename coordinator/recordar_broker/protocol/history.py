@@ -96,7 +96,7 @@ class Differences(Value, frozen=True):
 
 
 class Compare(Ask[Differences], frozen=True, tag="compare"):
-    """A page of the entries that differ between two moments, past the key `after`."""
+    """A page of the entries that differ between two moments, in either order, past a key."""
 
     start: Moment
     end: Moment | None = None

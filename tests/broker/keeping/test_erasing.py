@@ -4,7 +4,7 @@ from recordar import InvalidInput, NotFound, Unavailable
 from recordar_broker.protocol.keeping import Erase
 from recordar_broker.protocol.memory import Remember
 from recordar_broker.protocol.moving import Note
-from tests.broker.keeping.support import holding, write_store
+from tests.broker.keeping.support import flip, holding, write_store
 from tests.support import eventually
 
 SECRETS = "zebra-plan", "quaggas", "okapis", "quagga"
@@ -93,3 +93,17 @@ def test_an_erasure_without_room_hides_the_entry_and_says_what_remains(store, cl
     (store / "log.rewrite").rmdir()
     assert client.verify().ok
     assert holding(store, *SECRETS) == []
+
+
+def test_a_copy_that_went_its_own_way_loses_the_entry_and_nothing_else(store, client):
+    write_store(store, Remember("zebra-plan", "quaggas"), Erase("zebra-plan"))
+    (store / "settings.json").write_text('{"backups": 0}')
+    (store / "set-aside").mkdir()
+    aside = store / "set-aside/earlier"
+    write_store(aside, Remember("zebra-plan", "okapis"), Remember("only-here", "Stays."))
+    flip(aside / "log.mdb", "okapis")
+    write_store(store / "set-aside/other", Remember("zebra-plan", "okapis"), Remember("b", "Too."))
+    assert client.verify().ok
+    assert holding(store, *SECRETS, "Okapis") == []
+    assert len(holding(store, "Stays.", "Too.")) == 2
+    assert client.backups() == []

@@ -19,8 +19,8 @@ ADA, BOB = agent("ada"), agent("bob", "feature")
         (Filter(key="app"), ""),
         (Filter(agent="ADA", kinds=("rem", "touched")), "remembered touched"),
         (Filter(session=BOB.session[:4]), "session_started claim_granted forgotten session_ended"),
-        (Filter(path="src/db/schema.py"), "remembered touched"),
-        (Filter(path="src"), "remembered touched"),
+        (Filter(path="src/db/schema.py"), "remembered touched forgotten"),
+        (Filter(path="src"), "remembered touched forgotten"),
         (Filter(path="docs/a.md"), "claim_granted claim_ended"),
     ],
 )
@@ -29,10 +29,8 @@ def test_the_log_is_filtered(world, wanted, kinds):
     world.ask(Remember("app/[id]", "Text.", file="src/db/schema.py:3", file_hashes=hashes), ADA)
     world.ask(Touch((File(ADA.worktree, "src/db/schema.py"),)), ADA)
     world.ask(Acquire(("docs/**",)), BOB)
-    world.write(world.job(Forget("app/[id]"), BOB))
+    world.ask(Forget("app/[id]"), BOB)
     world.ask(Lose(BOB.session))
-    if wanted.path:  # A forgotten entry still has its file.
-        kinds += " forgotten" * wanted.path.startswith("src")
     assert [event.kind for event in world.ask(SearchLog(wanted)).events] == kinds.split()
 
 
@@ -89,5 +87,4 @@ def test_a_diff_shows_what_differs_and_not_the_way_there(world):
     assert len(found) == 5
     assert (found[1].before.content, found[1].after.content) == ("Old.", "New.")
     assert world.ask(Compare(START)).entries[3].key == "forgotten"
-    with pytest.raises(InvalidInput):
-        world.ask(Compare(end, start))
+    assert world.ask(Compare(end, start)).entries == found
