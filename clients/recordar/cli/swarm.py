@@ -8,7 +8,7 @@ import click
 from recordar import display
 from recordar.cli import output, swarm_views
 from recordar.cli.output import Styled
-from recordar.cli.shared import as_of_option, json_option, visit
+from recordar.cli.shared import ProseCommand, as_of_option, json_option, piped, visit
 from recordar.narration import narrate
 from recordar.sdk.paths import locate, pattern
 from recordar.sdk.session import Session
@@ -98,7 +98,7 @@ def break_claim(claim: str, as_json: bool) -> None:
         output.say(f"Broke the claim of {whose} on {', '.join(found.paths)}.")
 
 
-@click.command()
+@click.command(cls=ProseCommand)
 @click.argument("text")
 @click.option("--to", metavar="WHOM", help="A session, an agent or a branch.  [default: everyone]")
 @json_option
@@ -107,7 +107,7 @@ def send(text: str, to: str | None, as_json: bool) -> None:
 
     One for an agent or a branch that is not at work waits for up to seven days.
     """
-    sent = visit().send(sys.stdin.read().rstrip("\n") if text == "-" else text, to=to)
+    sent = visit().send(piped("text") if text == "-" else text, to=to)
     if as_json:
         return output.print_json(sent)
     if sent.masked:

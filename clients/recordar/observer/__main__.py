@@ -25,6 +25,7 @@ from recordar_broker.protocol.presence import Checkouts
 LOG_FILE = "observer.log"
 
 _TICK_SECONDS = 0.25
+_LONGEST_PAUSE_SECONDS = 8
 _LINGER_SECONDS = 2
 _BROKER_AWAY_SECONDS = 10
 _LOCK_SECONDS = 3
@@ -76,20 +77,21 @@ class Life:
     def _observe(self, observer: Observer) -> bool:
         """Until there is nothing to watch, which gives True, or no way to go on."""
         needed = answered = time.monotonic()
+        pause = _TICK_SECONDS
         while self.has_store() and launch.is_wanted(self._project):
             try:
                 self._round(observer)
-                answered = time.monotonic()
+                answered, pause = time.monotonic(), _TICK_SECONDS
             except Unavailable:
                 self._news.set()
             except (GitFailed, OSError) as error:
                 self.complain(error)
-                time.sleep(_TICK_SECONDS)
+                answered, pause = time.monotonic(), min(2 * pause, _LONGEST_PAUSE_SECONDS)
             now = time.monotonic()
             needed = now if observer.is_needed or self._news.is_set() else needed
             if now - answered > _BROKER_AWAY_SECONDS or now - needed > _LINGER_SECONDS:
                 return now - needed > _LINGER_SECONDS
-            time.sleep(_TICK_SECONDS)
+            time.sleep(pause)
         return False
 
     def _round(self, observer: Observer) -> None:
@@ -131,7 +133,7 @@ class Life:
 def main(root: str, store: str) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     client = Client(Link(root, store, autostart=False), "observer")
-    lock = launch.observer_file(client.project).removesuffix("json") + "lock"
+    lock = launch.lock_file(client.project)
     if not os.path.isdir(store):
         return
     with suppress(Timeout), FileLock(lock, _LOCK_SECONDS, mode=0o600):

@@ -42,8 +42,12 @@ def git(
     accept: Collection[int] = (0,),
     variables: Mapping[str, str] | None = None,
 ) -> bytes:
-    """The caller's `GIT_` variables are left out: a git hook's would name another index."""
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    """Of the `GIT_` variables only settings are kept: a git hook's would name another index."""
+    environment = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith("GIT_") or name.startswith(("GIT_CONFIG_", "GIT_EXEC_PATH"))
+    }
     environment |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", **(variables or {})}
     try:
         done = subprocess.run(

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from recordar.observer import lines
 from recordar.observer.git import Difference, Repository, fields, git
@@ -10,6 +10,9 @@ from recordar.observer.picture import LINK, Picture
 from recordar.observer.trial import Case, try_merge
 from recordar_broker.protocol.hunks import Lines
 from recordar_broker.protocol.presence import Cause, Outline
+
+K = TypeVar("K")
+V = TypeVar("V")
 
 _MOST_RENAME_TARGETS = 300
 _MOST_HUNKS = 50
@@ -78,8 +81,9 @@ class Judge:
         for group in (group for group in new if len(group) > 1):
             found = self._try(group, pictures, renames=True)
             self._verdicts[group] = {case.path: verdict for case, verdict in found.items()}
-        self._verdicts = {group: self._verdicts[group] for group in asked}
-        return self._verdicts
+        verdicts = {group: self._verdicts[group] for group in asked}
+        self._verdicts = _worth_keeping(verdicts, new, pictures)
+        return verdicts
 
     def outlines(
         self, asked: Collection[tuple[Difference, bool]], pictures: Sequence[Picture]
@@ -89,8 +93,9 @@ class Judge:
             blobs = (version.blob for difference, _ in new for version in difference if version)
             contents = self._contents(blobs, pictures)
             self._outlines |= {key: _outline(*key, contents) for key in new}
-        self._outlines = {key: self._outlines[key] for key in asked}
-        return self._outlines
+        outlines = {key: self._outlines[key] for key in asked}
+        self._outlines = _worth_keeping(outlines, new, pictures)
+        return outlines
 
     def _try(
         self, cases: Sequence[Case], pictures: Sequence[Picture], *, renames: bool
@@ -115,6 +120,14 @@ class Judge:
         found |= self._repository.blobs(wanted - found.keys())
         read = ((blob, found.get(blob)) for blob in wanted)
         return {blob: f"\0{blob}".encode() if data is None else data for blob, data in read}
+
+
+def _worth_keeping(
+    answers: dict[K, V], new: Collection[K], pictures: Sequence[Picture]
+) -> dict[K, V]:
+    """A file that never holds still is judged as it was read, but not under an earlier hash."""
+    doubtful = set(new) if any(picture.is_stale for picture in pictures) else set()
+    return {question: answer for question, answer in answers.items() if question not in doubtful}
 
 
 def _explain(case: Case, contents: Mapping[str, bytes]) -> Verdict:

@@ -25,6 +25,19 @@ def observer_file(project: Project) -> str:
     return os.path.join(project.store, f"observer-{clone_id(project)}.json")
 
 
+def lock_file(project: Project) -> str:
+    """Its name has the clone, and the place that the store was in when the clone used it."""
+    return os.path.join(project.store, f"observer-{clone_id(project)}-{_place(project)}.lock")
+
+
+def former_clones(project: Project) -> set[str]:
+    """Those known only from before the store was moved or copied. Their changes are not here."""
+    names = (name.removesuffix(".lock").split("-") for name in os.listdir(project.store))
+    locks = [(parts[1], parts[2]) for parts in names if parts[0] == "observer" and len(parts) == 3]
+    present = {clone for clone, place in locks if place == _place(project)}
+    return {clone for clone, _ in locks} - present
+
+
 def running_observer(project: Project) -> Process | None:
     try:
         with open(observer_file(project), "rb", buffering=0) as file:
@@ -67,6 +80,10 @@ def is_starting(project: Project) -> bool:
 def mark_starting(project: Project) -> None:
     """Also what keeps an observer that cannot work from being started over and over."""
     os.close(os.open(observer_file(project), os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600))
+
+
+def _place(project: Project) -> str:
+    return worktree_id(project.store)
 
 
 def _spawn(command: list[str]) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 
 from recordar.observer.git import GitFailed, Repository
-from recordar.observer.launch import clone_id
+from recordar.observer.launch import clone_id, former_clones
 from recordar.observer.reports import reports
 from recordar.observer.survey import Surveyor
 from recordar.observer.watch import Stamps, Watch
@@ -42,7 +42,7 @@ class Observer:
         self._references = Stamps()
         self._trunks: dict[str, str] = {}
         self._has_company = False
-        """Worktrees of other clones take part."""
+        """Another clone has reported changes."""
         self._is_reported = False
 
     @property
@@ -52,19 +52,21 @@ class Observer:
     def catch_up(self) -> None:
         """Learn from the broker which worktrees count, and what it has been told of them."""
         checkouts = run(self._client.ask(Checkouts())) or ()
-        self._known = run(self._client.ask(Changes(self._clone)))
+        clones = self._clone, *former_clones(self._client.project)
+        self._known = run(self._client.ask(Changes(clones)))
         self._changed = {change.worktree for change in self._known}
         before, self._checkouts = self._checkouts, {}
         for checkout in checkouts:
             at = checkout.worktree
             project = self._watches[at].project if at in self._watches else self._find(checkout)
-            if project or checkout.clone == self._clone:
+            if project or checkout.clone in clones:
                 self._checkouts[at] = checkout
             is_new = at not in before or before[at].ended != checkout.ended
             is_recent = not checkout.ended or datetime.now(UTC) - checkout.ended < _LAST_LOOK
-            if project and is_new and (is_recent or at in self._changed):
+            is_due = is_new or not (checkout.ended or at in self._watches)
+            if project and is_due and (is_recent or at in self._changed):
                 self._watches.setdefault(at, Watch(self._repository, project)).stir()
-        self._has_company = len(checkouts) > len(self._checkouts)
+        self._has_company = any(each.clone not in ("", *clones) for each in checkouts)
         self._is_reported = False
 
     def step(self) -> None:
@@ -112,15 +114,12 @@ class Observer:
             self._trunks = trunks
 
     def _report_switches(self) -> None:
-        live = ((self._checkouts[at], watch) for at, watch in self._watches.items())
-        switches = tuple(
-            BranchSwitched(checkout.worktree, checkout.branch, branch)
-            for checkout, watch in live
-            if not checkout.ended
-            and (branch := watch.project.branch()) not in ("", checkout.branch)
-        )
-        if switches:
-            run(self._client.ask(Observe(Observed(self._clone), switches)))
+        """The branch is read afresh, since a session may have told the broker of a later one."""
+        for at, watch in self._watches.items():
+            was = self._checkouts[at].branch
+            if watch.branch != was and (now := watch.project.branch()) not in ("", was):
+                switch = BranchSwitched(at, was, now)
+                run(self._client.ask(Observe(Observed(self._clone), (switch,))))
 
     def _report(self) -> None:
         pictures = {at: watch.picture for at, watch in self._watches.items() if watch.picture}

@@ -49,6 +49,8 @@ class Picture:
     """Of the files whose present content is only in the working copy."""
     hashes: dict[tuple[str, Stamp], str] = field(default_factory=dict)
     """What the next look need not hash again."""
+    is_stale: bool = False
+    """A file had changed again by the time that it was read."""
     _since: dict[str, Mapping[str, Difference]] = field(default_factory=dict)
 
     def since(self, base: str) -> Mapping[str, Difference]:
@@ -71,8 +73,7 @@ class Picture:
             data = _content(full, stamp)
         except OSError as error:
             raise GitFailed(f"{path}: {error.strerror}") from error
-        if _stamp(full) != stamp:
-            raise GitFailed(f"{path} changed while it was read")
+        self.is_stale |= _stamp(full) != stamp
         return data if _blob_id(data, like=blob) == blob else data.replace(b"\r\n", b"\n")
 
 
@@ -127,11 +128,24 @@ def _hash(picture: Picture, known: Mapping[tuple[str, Stamp], str]) -> dict[str,
         else:
             blobs[path] = _blob_id(repr((full, stamp)).encode(), like=picture.head)
     for batch in _batches(for_git):
-        hashed = git(picture.root, "hash-object", "--", *batch).decode().split()
-        blobs.update(zip(batch, hashed, strict=True))
+        blobs |= _hash_by_git(picture.root, batch)
     settled = (time.time() - _SETTLED_SECONDS) * 1e9
+    picture.stamps = {path: picture.stamps[path] for path in blobs}
     picture.hashes = {(p, at): blobs[p] for p, at in picture.stamps.items() if at.changed < settled}
     return blobs
+
+
+def _hash_by_git(root: str, paths: list[str]) -> dict[str, str]:
+    """Without those that are gone by now, as temporary files are."""
+    try:
+        return dict(
+            zip(paths, git(root, "hash-object", "--", *paths).decode().split(), strict=True)
+        )
+    except GitFailed:
+        left = [path for path in paths if os.path.isfile(os.path.join(root, path))]
+        if left == paths:
+            raise
+        return _hash_by_git(root, left)
 
 
 def _batches(paths: list[str]) -> Iterator[list[str]]:

@@ -13,6 +13,8 @@ from recordar.observer.git import Version, fields, git
 _NO_SETTINGS = {
     "GIT_CONFIG_NOSYSTEM": "1",
     "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_CONFIG_COUNT": "0",
+    "GIT_CONFIG_PARAMETERS": "",
     "GIT_ATTR_NOSYSTEM": "1",
     "HOME": os.devnull,
     "XDG_CONFIG_HOME": os.devnull,

@@ -83,6 +83,7 @@ class Watch:
     def __init__(self, repository: Repository, project: Project) -> None:
         self.project = project
         self.picture: Picture | None = None
+        self.branch = ""
         self._repository = repository
         self._top, self._below = Alarm(recursive=False), Alarm(recursive=True)
         self._stamps = Stamps()
@@ -114,6 +115,7 @@ class Watch:
         started, last = time.monotonic(), self.picture
         self._stirred, self._next_check = None, started + _POLL_SECONDS
         self._stamps.differ(self._git_files())
+        self.branch = self.project.branch()
         self.picture = picture = look(self._repository, self.project.root, last)
         cost = time.monotonic() - started
         if self._top.cover([picture.root]) | self._below.cover(_watched_folders(picture)):
@@ -121,7 +123,9 @@ class Watch:
         is_blind = self._top.is_broken or self._below.is_broken
         pause, share = (_POLL_SECONDS, _POLL_SHARE) if is_blind else (_CHECK_SECONDS, _CHECK_SHARE)
         self._next_check = started + max(pause, cost / share)
-        return not last or (last.head, last.uncommitted) != (picture.head, picture.uncommitted)
+        if last is None or last.is_stale:
+            return True
+        return (last.head, last.uncommitted) != (picture.head, picture.uncommitted)
 
     def close(self) -> None:
         self._top.close()
@@ -133,6 +137,8 @@ class Watch:
         broke = [alarm for alarm in were_whole if alarm.is_broken]
         if len(below) > _OVERFLOW_EVENTS or any(map(os.path.isdir, top)):
             broke.append(self._below)  # A folder may have come, or come back, without a watch.
+        if self.project.root in top:
+            broke.append(self._top)
         for alarm in broke:
             alarm.close()
         return self._stamps.differ(self._git_files()) or bool(top or below or broke)
@@ -145,7 +151,7 @@ class Watch:
         return not path
 
     def _git_files(self) -> list[str]:
-        shared = ("info/exclude", f"refs/heads/{self.project.branch()}")
+        shared = ("info/exclude", f"refs/heads/{self.branch}")
         common = (os.path.join(self._repository.common_dir, name) for name in shared)
         return [*self._in_git_dir(_GIT_FILES), *common]
 

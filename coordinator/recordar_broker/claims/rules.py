@@ -106,11 +106,9 @@ def apply(claims: Claims, event: Event) -> None:
         case ClaimQueued(claim):
             claims.waiting[claim.id] = claim
         case ClaimGranted(claim) | ClaimChanged(claim):
-            claims.waiting.pop(claim.id, None)
-            claims.held[claim.id] = claim
+            claims.hold(claim)
         case ClaimEnded(claim):
-            claims.waiting.pop(claim.id, None)
-            claims.held.pop(claim.id, None)
+            claims.end(claim.id)
 
 
 def queue(claims: Claims) -> list[Claim]:

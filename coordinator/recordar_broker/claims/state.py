@@ -1,7 +1,7 @@
 from dataclasses import dataclass
 
 from recordar_broker.core import globs
-from recordar_broker.core.tables import Table, Tables, table
+from recordar_broker.core.tables import Groups, Table, Tables, groups, table
 from recordar_broker.protocol.claims import Claim
 
 
@@ -11,12 +11,35 @@ class Claims(Tables):
     """By id."""
     waiting: Table[int, Claim] = table()
     """By id, which is also the order of the queue."""
+    anchored: Groups[str, int, bool] = groups()
+    """Each literal path that a held pattern starts with, then the ids. A touch looks here."""
+
+    def hold(self, claim: Claim) -> None:
+        self._unanchor(claim.id)
+        self.waiting.pop(claim.id, None)
+        self.held[claim.id] = claim
+        for pattern in claim.paths:
+            self.anchored.put(globs.anchor(pattern), claim.id, True)
+
+    def end(self, claim_id: int) -> None:
+        self._unanchor(claim_id)
+        self.waiting.pop(claim_id, None)
+        self.held.pop(claim_id, None)
 
     def all(self) -> list[Claim]:
         return [*self.held.values(), *self.waiting.values()]
 
     def covering(self, path: str) -> list[Claim]:
-        return [claim for claim in self.held.values() if covers(claim, path)]
+        ids, above = list(self.anchored[""]), path
+        while above:
+            ids += self.anchored[above]
+            above = above.rpartition("/")[0]
+        return [self.held[each] for each in sorted(set(ids)) if covers(self.held[each], path)]
+
+    def _unanchor(self, claim_id: int) -> None:
+        if claim := self.held.get(claim_id):
+            for pattern in claim.paths:
+                self.anchored.discard(globs.anchor(pattern), claim_id)
 
 
 def covers(claim: Claim, path: str) -> bool:

@@ -19,6 +19,12 @@ def matches(pattern: str, path: str) -> bool:
     return _meet((*_names(pattern), ANY_DEPTH), path.split("/"), ANY_DEPTH, None, _name_matches)
 
 
+def anchor(pattern: str) -> str:
+    """The literal path that all it covers is at or under. Empty for the root."""
+    fixed = _fixed_start(pattern)
+    return fixed if f"{pattern}/".startswith(f"{fixed}/") else fixed.rpartition("/")[0]
+
+
 def overlap(one: str, other: str) -> bool:
     """Whether some file, existing or not, is covered by both.
 

@@ -56,25 +56,26 @@ def _affected(presence: Presence, event: Event) -> Iterable[str]:
         case Observed(_, changed, cleared):
             return [*(change.path for change in changed), *(file.path for file in cleared)]
         case SessionEnded(session):
-            return _conflicts_of(presence, session)
+            return _conflicts_of(presence, {session, *_just_ended(presence, event)})
         case SessionStarted(record) | SessionChanged(record):
-            return [*_conflicts_of(presence, record.id), *presence.authors[record.worktree]]
+            own = _conflicts_of(presence, {record.id, *_just_ended(presence, event)})
+            return [*own, *presence.authors[record.worktree]]
         case BranchSwitched(worktree) | CheckoutExpired(worktree):
             return _conflicts_in(presence, worktree)
         case ClaimEnded(claim) | ClaimChanged(claim):
-            return _conflicts_of(presence, claim.session)
+            return _conflicts_of(presence, {claim.session})
         case ClaimGranted(claim):
             return [path for path in (*presence.touchers, *presence.changes) if covers(claim, path)]
     return ()
 
 
-def _conflicts_of(presence: Presence, session: str) -> list[str]:
-    """Also those of a shared worktree, which it may have been the last to leave."""
-    return [
-        conflict.path
-        for conflict in presence.conflicts.values()
-        if session in conflict.sessions or any(party.shared for party in conflict.parties)
-    ]
+def _conflicts_of(presence: Presence, ids: set[str]) -> list[str]:
+    return [each.path for each in presence.conflicts.values() if not ids.isdisjoint(each.sessions)]
+
+
+def _just_ended(presence: Presence, event: Event) -> set[str]:
+    """Worktrees that the event left empty. What was shared there is now the last session's."""
+    return {each.worktree for each in presence.checkouts.values() if each.ended == event.time}
 
 
 def _conflicts_in(presence: Presence, worktree: str) -> list[str]:

@@ -65,7 +65,7 @@ def reported(reading: Reading, query: Changes) -> tuple[Change, ...]:
     return tuple(
         presence.changes[path][checkout.worktree]
         for checkout in presence.checkouts.values()
-        if checkout.clone == query.clone
+        if checkout.clone in query.clones
         for path in presence.authors[checkout.worktree]
     )
 

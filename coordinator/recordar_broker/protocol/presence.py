@@ -212,9 +212,9 @@ class Checkouts(Ask[tuple[Checkout, ...] | None], frozen=True, tag="checkouts"):
 
 
 class Changes(Query[tuple[Change, ...]], frozen=True, tag="changes"):
-    """What a clone's observer has reported."""
+    """What the observers of these clones have reported."""
 
-    clone: str
+    clones: tuple[str, ...]
 
 
 class SessionView(Value, frozen=True):

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recordar_broker.core.globs import matches, overlap
+from recordar_broker.core.globs import anchor, matches, overlap
 
 ROUNDS = int(os.environ.get("RECORDAR_TEST_ROUNDS", 20))
 NAMES = ["a", "b", "aa", "ab", "ba", "bb"]
@@ -87,6 +87,7 @@ def test_a_glob_covers_and_overlaps_the_files_that_it_spells(pattern, data):
     path = re.sub(r"\?|\*+", spell, pattern)
     assert matches(pattern, path)
     assert overlap(pattern, path)
+    assert matches(anchor(pattern) or "**", path)
 
 
 def test_stars_do_not_take_exponential_time():

@@ -101,7 +101,14 @@ def test_an_ended_worktree_counts_until_it_is_merged_and_then_the_observer_leave
     eventually(lambda: not observers(scratch))
 
 
-def test_a_removed_worktree_no_longer_counts(repo, join):
+def test_a_removed_worktree_no_longer_counts_nor_passes_for_another_clone(repo, join):
+    git(repo, "update-ref", "refs/remotes/origin/main", "HEAD")
+    (repo / "unpushed.py").touch()
+    commit(repo)
+    with pytest.MonkeyPatch.context() as unobserved:
+        unobserved.setenv("RECORDAR_OBSERVE", "0")
+        connect(add_worktree(repo, "gone"), agent="gemini").close()
+    git(repo, "worktree", "remove", "shop-gone")
     other = add_worktree(repo, "feature/db")
     with connect(other, agent="codex"):
         rewrite(other / "src/a.py", 5, "theirs")
@@ -109,6 +116,7 @@ def test_a_removed_worktree_no_longer_counts(repo, join):
     eventually(lambda: len(claude.sessions().sessions) == 2)
     git(repo, "worktree", "remove", "--force", other)
     eventually(lambda: len(claude.sessions().sessions) == 1)
+    assert files(claude) == ()
 
 
 def test_sessions_in_one_checkout_share_its_edits_and_hear_of_a_switch(repo, join):
@@ -139,6 +147,15 @@ def test_it_outlives_a_broker_without_starting_one_and_goes_with_its_store(repo,
     shutil.rmtree(repo / ".git/recordar")
     eventually(lambda: not processes_under(scratch))
     assert not (repo / ".git/recordar").exists()
+
+
+def test_a_copy_of_the_repository_does_not_keep_the_originals_changes(repo, join, scratch):
+    claude = join("claude")
+    rewrite(repo / "src/a.py", 5, "ours")
+    eventually(lambda: files(claude))
+    codex = join("codex", shutil.copytree(repo, scratch / "copy"))
+    eventually(lambda: files(codex) and len(codex.sessions().sessions) == 1)
+    assert levels(codex) == []
 
 
 def test_the_setting_turns_it_off(repo, join, scratch):

@@ -3,6 +3,8 @@ import os
 import pytest
 
 from recordar.observer import survey as surveying
+from recordar.observer.git import Repository
+from recordar.observer.picture import look
 from recordar_broker.protocol.presence import Collision
 from recordar_broker.protocol.wire import encode
 from tests.clients.observer.surveys import HUNDRED_LINES, changes, commit, levels, rewrite, survey
@@ -136,6 +138,29 @@ def test_ignored_files_and_nested_repositories_are_no_changes(main):
     git(main, "worktree", "add", "-q", main / "trees/inner")
     os.mkfifo(main / "pipe")
     assert changes("main", main=main) == {}
+
+
+def test_a_folder_with_a_tracked_file_is_not_taken_for_ignored(main):
+    (main / "build").mkdir()
+    for name in ("kept.js", "out.js"):
+        (main / "build" / name).write_text("built")
+    git(main, "add", "--force", "build/kept.js")
+    commit(main)
+    assert look(Repository(str(main / ".git")), str(main)).ignored == {"build/out.js"}
+
+
+def test_a_verdict_on_a_file_that_changed_since_the_look_is_not_remembered(main, one, other):
+    repository = Repository(str(main / ".git"))
+    surveyor, trunks = surveying.Surveyor(repository), list(repository.trunks().values())
+    rewrite(one / "a.py", 5, "ours")
+    verdicts = []
+    for afterwards in ("theirs", "line 5"):
+        rewrite(other / "a.py", 5, "line 5")
+        rewrite(other / "a.py", 90, "theirs")
+        pictures = {root.name: look(repository, str(root)) for root in (one, other)}
+        rewrite(other / "a.py", 5, afterwards)
+        verdicts.append(bool(surveyor.survey(pictures, trunks).changes[0].collisions))
+    assert verdicts == [True, False]
 
 
 def test_a_repository_with_no_commit_has_only_new_files(tmp_path):
