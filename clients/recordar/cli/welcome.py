@@ -1,20 +1,28 @@
 """What `init` offers and explains, beyond the files that it writes."""
 
+import shlex
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 import click
 
+from recordar import display
 from recordar.cli import output
 from recordar.cli.output import Styled
+from recordar.cli.shared import visit
 from recordar.importers.finding import find_toon_memory
 from recordar.install.plan import Plan
+from recordar.install.program import program
 from recordar.install.shapes import Host
 from recordar.sdk.project import Project
 from recordar_broker.protocol.errors import RecordarError
+from recordar_broker.protocol.wire import IDENTITY_FILE
 
 
 def offer_memories(project: Project, *, yes: bool, dry_run: bool, imports: bool) -> None:
+    if not project.remote():
+        _offer_backup(project, may_ask=not (yes or dry_run))
     if folder := find_toon_memory(project.root):
         output.say()
         output.say(f"toon-memory has notes in {folder.name}/. Importing leaves them as they are.")
@@ -53,7 +61,13 @@ def say_what_is_next(project: Project | None, hosts: Sequence[Host], plan: Plan)
     if project and project.git_dir and hosts and not plan.scope.is_global:
         output.say(
             "A new worktree shares the memory, but has these files only if you commit them. "
-            "Otherwise run `recordar init` in it, or `recordar init --global` once for all."
+            "Otherwise run `recordar init` in it, or `recordar init --global` once for all. "
+            "The files name Recordar's path on this machine, so teammates run `init` too."
+        )
+    if {"archive-v0", ".cache"} & set(Path(program()[0]).parts):
+        output.warn(
+            "This Recordar runs from a cache, as under `uvx`, and may vanish. Install it with "
+            "`uv tool install` or `pipx install`, and run `init` again."
         )
 
 
@@ -64,6 +78,31 @@ def _where_memory_lives(project: Project | None) -> str:
     if project.remote():
         return f"The memory lives with the broker that {project.remote()} names. {sharing}"
     return f"The memory lives in {project.store}. {sharing}"
+
+
+def _offer_backup(project: Project, *, may_ask: bool) -> None:
+    """Never on `--yes`: somebody may have cloned afresh to start without the old notes."""
+    client = visit()
+    try:
+        backups = [backup for backup in client.backups() if backup.entries]
+        is_new = not Path(project.store, IDENTITY_FILE).exists()
+        if not backups or not (is_new or not any(client.stats().by_status.values())):
+            return
+        backup = max(backups, key=lambda backup: backup.head)
+        output.say()
+        output.say(
+            f"The memory is empty, but there is a backup of this repository's from "
+            f"{display.local_time(backup.time)}, with {backup.entries} "
+            f"{'entry' if backup.entries == 1 else 'entries'}."
+        )
+        if may_ask and _agrees("Restore it?"):
+            from recordar.cli.keeping import restore
+
+            click.get_current_context().invoke(restore, path=backup.path, as_json=False)
+        else:
+            output.say(f"To bring it back: recordar restore {shlex.quote(backup.path)}")
+    except RecordarError as error:
+        output.warn(str(error))
 
 
 def _agrees(question: str) -> bool:

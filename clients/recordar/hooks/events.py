@@ -25,6 +25,8 @@ _MOMENTS: dict[str, Moment] = {
 }
 _BEFORE_TOOL = ("pretooluse", "beforetool")
 _AFTER_TOOL = ("posttooluse", "aftertool")
+_MOST_PATHS = 1000
+"""Of one edit. The observer sees the rest."""
 
 MUTE_BEFORE_EDIT = ("gemini", "cursor")
 """These hosts pass nothing to the model before a tool runs, except a refusal."""
@@ -76,7 +78,7 @@ def parse(host: str, data: bytes) -> Event:
         "" if subagent == conversation else subagent,
         _text(payload, "source", "trigger"),
         tuple(folder for folder in folders if folder and isinstance(folder, str)),
-        tuple(paths),
+        tuple(paths[:_MOST_PATHS]),
         arguments,
         _text(payload, "transcript_path"),
     )

@@ -74,20 +74,24 @@ def _split(word: str) -> list[str]:
 
 
 def _handle(run: Run, project: str, store: str) -> bytes | None:
-    from recordar.hooks import answers, events, places
+    from recordar.hooks import answers, events
 
     try:
         event = events.parse(run.host, _standard_input())
     except Exception:
-        run.store = places.store_here(project, store)
+        from recordar.hooks.places import store_here
+
+        run.store = store_here(project, store)
         raise
     run.host, run.event, run.waits_for = event.host, event.name, "broker"
     answer = answers.Answer()
-    if event.moment and (link := places.link_for(event, project, store)):
+    if event.moment:  # Some hosts send every tool call, and those need no socket.
         from recordar.hooks.moments import respond
+        from recordar.hooks.places import link_for
 
-        run.store = link.project.store
-        answer = respond(event, link)
+        if link := link_for(event, project, store):
+            run.store = link.project.store
+            answer = respond(event, link)
     return answers.encode(event, answer)
 
 

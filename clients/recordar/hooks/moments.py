@@ -3,6 +3,7 @@
 Each handler imports what it needs, because a hook's time goes into imports.
 """
 
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, TypeVar
@@ -50,14 +51,12 @@ class Agent:
 
     def files(self) -> tuple["File", ...]:
         """Agents also write outside the repository, which is none of our business."""
-        from os.path import join
-
         from recordar.sdk.paths import locate
 
         files = []
         for path in self.event.paths:
             with suppress(InvalidInput):
-                path = join(*self.event.folders[:1], path) if path[0] != "~" else path
+                path = os.path.join(*self.event.folders[:1], os.path.expanduser(path))
                 files.append(locate(self.project, path))
         return tuple(file for file in files if file.path != "**")
 
@@ -116,15 +115,14 @@ def _after_read(agent: Agent) -> Answer:
 
 
 def _after_edit(agent: Agent) -> Answer:
-    from recordar_broker.protocol.presence import Join, Touch
+    from recordar_broker.protocol.presence import Touch
 
     files, event = agent.files(), agent.event
     can_speak = event.name != "afterFileEdit"
     document = _owed_briefing(agent) if can_speak else {}
     if files and can_speak and event.host in MUTE_BEFORE_EDIT:
         document |= _cautions(agent, files)
-    touch: Ask[object] = Touch(files) if files else Join()  # type: ignore[assignment]
-    agent.ask(touch, notices=can_speak)
+    agent.ask(Touch(files), notices=can_speak)
     return _answer(agent, document)
 
 

@@ -16,12 +16,14 @@ from recordar.install.parts import Instructions, Part
 from recordar.install.plan import Plan
 from recordar.install.shapes import Host
 from recordar.sdk.project import Project
-from recordar.sdk.session import connect
+from recordar.sdk.session import Session, connect
 from recordar_broker.protocol.base import Value
 from recordar_broker.protocol.errors import OutcomeUnknown, RecordarError, StoreDamaged
 from recordar_broker.protocol.settings import Settings
 
 _BROKER_SECONDS = 5
+_MOST_EVENTS_VERIFIED = 100_000
+"""Reading a longer log is left to `recordar verify`."""
 _RECENT_SECONDS = 86400
 _LEAST_FREE_BYTES = 100 << 20
 
@@ -43,9 +45,13 @@ class Check(Value, frozen=True):
 
 def examine(project: Project, plans: Sequence[Plan]) -> Iterator[Check]:
     """The plans are empty ones, for the project's files and the user's."""
-    yield (store := _store(project))
-    if store.state != "problem":
-        yield (broker := _broker(project))
+    store = _store(project)
+    if store.state == "problem":
+        yield store
+    else:
+        broker, head = _broker(project)
+        yield (0 < head <= _MOST_EVENTS_VERIFIED and _damage(project)) or store
+        yield broker
         if broker.state != "problem":
             yield _model(project)
     hosts: dict[tuple[str, Path], tuple[Plan, Host]] = {}
@@ -79,29 +85,40 @@ def _store(project: Project) -> Check:
     return Check("store", "ok", store)
 
 
-def _broker(project: Project) -> Check:
-    """Starting it is the test: it checks its store as it opens it."""
+def _damage(project: Project) -> Check | None:
     try:
-        if not (project.has_store() or project.remote()):
-            return Check("broker", "ok", "starts with the first request")
-        with connect(
-            project.folder, store=project.store, join=False, timeout=_BROKER_SECONDS
-        ) as client:
-            status = client.status()
-            if client.warning:
-                return Check("broker", "problem", client.warning, _see_log(project))
-    except OutcomeUnknown:
-        detail = f"no answer in {_BROKER_SECONDS} seconds"
-        return Check(
-            "broker", "problem", detail, "Run `recordar stop`; the next request restarts it."
-        )
-    except StoreDamaged as error:
-        remedy = "Run `recordar verify`, then `recordar restore` with a backup."
-        return Check("broker", "problem", str(error), remedy)
+        with _visit(project) as client:
+            found = None if project.remote() else client.verify()
     except RecordarError as error:
-        return Check("broker", "problem", str(error), _see_log(project))
-    facts = f"pid {status.pid}, {status.head} events, {status.sessions} live sessions"
-    return Check("broker", "ok", f"version {status.version}, {facts}")
+        return Check("store", "problem", str(error), _see_log(project))
+    if found is None or found.ok:
+        return None
+    return Check("store", "problem", " ".join(found.problems[:3]), " ".join(found.remedies))
+
+
+def _broker(project: Project) -> tuple[Check, int]:
+    """With the length of its log. Starting it is part of the test."""
+    try:
+        if not (project.remote() or project.has_store()):
+            return Check("broker", "ok", "starts with the first request"), 0
+        with _visit(project) as client:
+            status = client.status()
+    except OutcomeUnknown:
+        remedy = "Run `recordar stop`; the next request restarts it."
+        return Check("broker", "problem", f"no answer in {_BROKER_SECONDS} seconds", remedy), 0
+    except StoreDamaged as error:
+        remedy = "Run `recordar verify`, which says whether to restore or to salvage."
+        return Check("broker", "problem", str(error), remedy), 0
+    except RecordarError as error:
+        return Check("broker", "problem", str(error), _see_log(project)), 0
+    if client.warning:
+        return Check("broker", "problem", client.warning, _see_log(project)), status.head
+    facts = f"pid {status.pid}, events {status.head}, live sessions {status.sessions}"
+    return Check("broker", "ok", f"version {status.version}, {facts}"), status.head
+
+
+def _visit(project: Project) -> Session:
+    return connect(project.folder, store=project.store, join=False, timeout=_BROKER_SECONDS)
 
 
 def _see_log(project: Project) -> str:

@@ -12,9 +12,11 @@ def home(scratch, monkeypatch):
 
 
 @pytest.fixture
-def cli(repo, home, monkeypatch, capsys):
+def cli(repo, home, monkeypatch, capsys, request):
     """Runs a command line in this process, and returns all that it printed."""
     monkeypatch.chdir(repo)
+    if "backups" not in request.fixturenames:
+        monkeypatch.setattr("recordar.cli.welcome._offer_backup", lambda *_, **__: None)
 
     def cli(line, code=0):
         exited = run(line.split() if isinstance(line, str) else list(map(str, line)))
@@ -23,6 +25,11 @@ def cli(repo, home, monkeypatch, capsys):
         return said
 
     return cli
+
+
+@pytest.fixture
+def backups():
+    """`init` looks for backups, which takes a process of its own."""
 
 
 @pytest.fixture

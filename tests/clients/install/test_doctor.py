@@ -60,3 +60,11 @@ def test_a_missing_model_a_hung_broker_and_broken_settings_are_problems(
     assert "recordar stop" in findings(1)["broker"]
     (repo / ".git/recordar/settings.json").write_text("{")
     assert "settings.json" in findings(1)["store"]
+
+
+def test_a_changed_byte_in_the_store_is_a_problem(cli, repo, findings):
+    cli(["remember", "money", "Prices are whole cents"])
+    cli("stop")
+    for data in (repo / ".git/recordar").rglob("*.mdb"):
+        data.write_bytes(data.read_bytes().replace(b"whole cents", b"whole pence"))
+    assert "recordar" in "".join(map(findings(1).get, ("store", "broker"), ("", "")))

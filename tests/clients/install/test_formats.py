@@ -107,6 +107,7 @@ def test_what_the_user_wrote_next_to_our_entry_stays(name, text, left):
         ("a.json", "[]", "settings by name"),
         ("a.json", '{"servers": {}, "servers": {}}', "twice"),
         ("a.toml", "a = ", "not valid TOML"),
+        ("a.yaml", "servers:\n  a: &x\n    b: *x\n", "too deeply"),
         ("a.yaml", "a: [", "not valid YAML"),
         ("a.yaml", "base: &b\n  x: 1\nservers: *b\n", "without loss"),
         ("a.yaml", "servers: {x: 1, # why\n  y: 2}\n", "without loss"),

@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from recordar.install.hosts import HOSTS
-from tests.support import RECORDAR, add_worktree, make_repository
+from tests.support import RECORDAR, add_worktree, git, make_repository
 
 EVERY = f"--agent {','.join(HOSTS)}"
 THEIR_HOOK = {"matcher": "Bash", "hooks": [{"type": "command", "command": "./lint.sh"}]}
@@ -240,3 +240,18 @@ def test_toon_memorys_notes_are_imported_and_outlive_an_uninstall(cli, repo):
     cli("init --agent codex --yes")
     assert "The memory stays" in cli("uninstall --yes")
     assert "Zod validates input" in cli("show use-zod")
+
+
+@pytest.mark.usefixtures("backups")
+def test_a_fresh_clone_is_offered_the_backup_and_keeps_its_set_up(cli, repo, scratch, monkeypatch):
+    cli(["remember", "money", "Prices are whole cents"])
+    cli("stop")
+    git(scratch, "clone", "-q", repo, "clone")
+    assert "backup" not in cli("init --agent codex --yes")
+    monkeypatch.chdir(scratch / "clone")
+    assert "with 1 entry.\nTo bring it back" in cli("init --agent codex --yes")
+    monkeypatch.setattr("recordar.cli.welcome._agrees", lambda _: True)
+    assert "Restored" in cli("init --agent codex")
+    assert "whole cents" in cli("show money")
+    cli("uninstall --yes")
+    assert not (scratch / "clone/.codex").exists()

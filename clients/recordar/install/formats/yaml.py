@@ -12,6 +12,9 @@ from recordar.install.formats import Keys, Unfit, nested
 def read(text: str) -> Any:
     try:
         value = yaml.safe_load(text)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise Unfit(f"is not valid YAML: line {line}: {error.problem}") from error
     except (yaml.YAMLError, ValueError) as error:
         raise Unfit(f"is not valid YAML: {' '.join(str(error).split())}") from error
     return {} if value is None else value
