@@ -24,7 +24,8 @@ from recordar_broker.protocol.presence import Checkouts
 
 LOG_FILE = "observer.log"
 
-_TICK_SECONDS = 0.25
+_TICK_SECONDS = 0.5
+_BUSY_TICK_SECONDS = 0.15
 _LONGEST_PAUSE_SECONDS = 8
 _LINGER_SECONDS = 2
 _BROKER_AWAY_SECONDS = 10
@@ -81,7 +82,8 @@ class Life:
         while self.has_store() and launch.is_wanted(self._project):
             try:
                 self._round(observer)
-                answered, pause = time.monotonic(), _TICK_SECONDS
+                answered = time.monotonic()
+                pause = _TICK_SECONDS if observer.is_settled else _BUSY_TICK_SECONDS
             except Unavailable:
                 self._news.set()
             except (GitFailed, OSError) as error:
@@ -127,7 +129,7 @@ class Life:
             except RecordarError:
                 known = None
             self._news.set()
-            time.sleep(_TICK_SECONDS)
+            time.sleep(_BUSY_TICK_SECONDS)
 
 
 def main(root: str, store: str) -> None:

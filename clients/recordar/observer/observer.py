@@ -49,6 +49,10 @@ class Observer:
     def is_needed(self) -> bool:
         return bool(self._watches)
 
+    @property
+    def is_settled(self) -> bool:
+        return all(watch.is_settled or not watch.picture for watch in self._watches.values())
+
     def catch_up(self) -> None:
         """Learn from the broker which worktrees count, and what it has been told of them."""
         checkouts = run(self._client.ask(Checkouts())) or ()

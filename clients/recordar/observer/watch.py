@@ -16,9 +16,9 @@ _GIT_AT_WORK = ("index.lock", "rebase-merge", "rebase-apply")
 _PATIENCE_SECONDS = 1
 _PATIENCE_WITH_GIT_SECONDS = 15
 _OVERFLOW_EVENTS = 2000
-_CHECK_SECONDS, _CHECK_SHARE = 10, 1 / 500
+_CHECK_SECONDS, _CHECK_SHARE = 10, 1 / 1000
 """A look now and then finds what the system did not announce, as on a network drive."""
-_POLL_SECONDS, _POLL_SHARE = 1, 1 / 120
+_POLL_SECONDS, _POLL_SHARE = 1, 1 / 200
 """For a worktree that cannot be watched at all."""
 
 

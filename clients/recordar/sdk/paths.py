@@ -41,7 +41,7 @@ def file_hash(project: Project, path: str) -> str:
 
     Line ends do not count, because checkouts of one commit may differ in them.
     """
-    from hashlib import blake2b
+    from _blake2 import blake2b  # `hashlib` loads OpenSSL, which a hook has no time for.
 
     full = os.path.join(project.root, path)
     try:

@@ -138,7 +138,7 @@ def test_it_outlives_a_broker_without_starting_one_and_goes_with_its_store(repo,
     rewrite(repo / "src/a.py", 5, "while nobody listened")
     (process,) = observers(scratch)
     wakings = process.num_ctx_switches().voluntary
-    eventually(lambda: process.num_ctx_switches().voluntary > wakings + 20)
+    eventually(lambda: process.num_ctx_switches().voluntary > wakings + 12)
     assert running_broker(claude.project) is None
     eventually(lambda: files(claude))
 
