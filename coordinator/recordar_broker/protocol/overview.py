@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal, get_args
 
-from recordar_broker.protocol.base import Fact, Query, Value
+from recordar_broker.protocol.base import Fact, Instant, Query, Value
 from recordar_broker.protocol.memory import Category, Page, Status
 from recordar_broker.protocol.presence import ConflictsChanged
 
@@ -117,5 +117,5 @@ class Browse(Query[Page], frozen=True, tag="browse"):
     tags: tuple[str, ...] = ()
     file: str | None = None
     """The entry's file, or a folder above it."""
-    from_date: datetime | None = None
+    from_date: Instant | None = None
     limit: int = 50

@@ -18,6 +18,7 @@ from recordar_broker.core.state import State
 from recordar_broker.core.views import Views
 from recordar_broker.engine.catalog import ANSWERS
 from recordar_broker.engine.job import Job
+from recordar_broker.engine.past import READ_THE_INDEX
 from recordar_broker.protocol.base import Query
 from recordar_broker.protocol.errors import InternalError, Leaving, RecordarError, Unavailable
 from recordar_broker.protocol.wire import Response, encode
@@ -137,7 +138,8 @@ class Dispatcher:
     async def _look_back(self, job: Job, query: Query[Any]) -> Any:
         moment, pacer = query.as_of or 0, self._broker.pacer
         async with self.looking_back:
-            steps = self._broker.time_machine.views_at(self._engine.reader.position(moment))
+            seq, indexed = self._engine.reader.position(moment), isinstance(query, READ_THE_INDEX)
+            steps = self._broker.time_machine.views_at(seq, indexed=indexed)
             views = await pacer.run(steps, job.report)
             now = views.time if isinstance(moment, int) else moment
             reply = ANSWERS[type(query)](self.reading(job, now, views), query)

@@ -1,5 +1,6 @@
 """All in one module, because Playwright holds the thread's event loop while its browser lives."""
 
+import os
 import re
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.clients.dashboard.serving import CHROMIUM, Dashboard, chromium
+from tests.remote.support import Server
 from tests.support import add_worktree, kill_broker
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
@@ -246,3 +248,21 @@ def test_the_page_outlives_its_server_and_knows_a_wrong_token(page, dashboard, t
         expect(page.locator(".connection")).to_have_text("Live")
         page.goto(first.url.replace(first.token, "wrong"))
         expect(page.get_by_role("alert")).to_contain_text("no valid token")
+
+
+def test_a_read_only_key_to_a_remote_broker_shows_all_and_changes_nothing(page, scratch, join):
+    server, container = Server(scratch), scratch / "container"
+    container.mkdir()
+    key = server.issue("wall", read_only=True)
+    with Dashboard(container, env=os.environ | {"RECORDAR_REMOTE": str(key)}) as dashboard:
+        visit(page, dashboard, "memory?key=far")
+        join("ada", server.repo).remember("far", "From another machine", file="README.md")
+        expect(page.locator(".content")).to_have_text("From another machine")
+        expect(page.get_by_text("stale")).to_have_count(0)
+        expect(button(page, "Forget")).to_be_disabled()
+        assert dashboard.post("forget", key="far")["error"]["code"] == "forbidden"
+        server.stop()
+        expect(page.get_by_role("alert")).to_contain_text("The broker is away")
+        server.start()
+        expect(page.locator(".connection")).to_have_text("Live")
+    server.stop()

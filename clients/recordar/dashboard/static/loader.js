@@ -56,13 +56,13 @@ export function keepLoaded(needs) {
   onChange(load);
 }
 
-/** A version that changes every so many seconds while live, for data that time alone alters. */
+/** A version that changes every so many seconds, for data that time alone alters. */
 export function every(seconds) {
   return Math.floor(Date.parse(state.beat.time) / 1000 / seconds);
 }
 
-/** A need for the address's moment. The past does not change, so it has no version. */
+/** A need for the address's moment. Only an erasure changes the past. */
 export function atMoment(route, query, ...version) {
   const { at } = state.address;
-  return at === undefined ? [route, query, version] : [route, { ...query, as_of: at }];
+  return at === undefined ? [route, query, version] : [route, { ...query, as_of: at }, every(20)];
 }

@@ -5,13 +5,11 @@ import { h } from "./dom.js";
 import { date, number } from "./format.js";
 import { icon } from "./icons.js";
 import { iconButton, select } from "./parts.js";
-import { change, head, isLive, state } from "./state.js";
+import { change, head, isLive, position, state } from "./state.js";
 
 const FRAME = 400;
 const SPEEDS = { 1: "1×", 10: "10×", 100: "100×", 1000: "1000×" };
 let player;
-
-const position = () => Math.min(state.address.at ?? head(), head());
 
 export function goLive() {
   change({ playing: false });

@@ -6,7 +6,7 @@ import { number } from "./format.js";
 import { icon } from "./icons.js";
 import { showShortcuts } from "./keyboard.js";
 import { iconButton } from "./parts.js";
-import { isConnected, isLive, state } from "./state.js";
+import { isConnected, isLive, position, state } from "./state.js";
 import { switchTheme } from "./theme.js";
 
 export function topBar() {
@@ -58,7 +58,7 @@ function connection() {
     return sign("", "idle", "Connecting");
   if (!isConnected())
     return sign("away", "warning", state.link === "open" ? "Broker away" : "Offline");
-  if (!isLive()) return sign("past", "waiting", `Past: event ${number(state.address.at)}`);
+  if (!isLive()) return sign("past", "waiting", `Past: event ${number(position())}`);
   return sign("live", "active", "Live");
 }
 

@@ -28,6 +28,7 @@ export function change(fields) {
 }
 
 export const head = () => state.beat?.head ?? 0;
+export const position = () => Math.min(state.address.at ?? head(), head());
 export const isLive = () => state.address.at === undefined;
 export const isConnected = () => state.link === "open" && state.beat?.broker !== "away";
 export const showsPast = () => state.shown?.at !== undefined;
@@ -40,7 +41,7 @@ export function now() {
 
 /** Why nothing can be changed at present, or "" when it can. */
 export function hindrance() {
-  if (!isLive()) return "The past cannot be changed. Go live first.";
+  if (!isLive() || showsPast()) return "The past cannot be changed. Go live first.";
   if (!isConnected()) return "The broker is away.";
   return state.data.status?.read_only ? "This dashboard's key is read-only." : "";
 }

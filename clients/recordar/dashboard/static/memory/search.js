@@ -20,8 +20,8 @@ const AGES = {
   "": "Any time",
   "1h": "Last hour",
   "24h": "Last day",
-  "7d": "Last week",
-  "30d": "Last month",
+  "168h": "Last week",
+  "720h": "Last month",
 };
 
 export function searchPane() {

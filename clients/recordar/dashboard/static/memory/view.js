@@ -2,7 +2,7 @@
 
 import { h } from "../dom.js";
 import { atMoment, every } from "../loader.js";
-import { state } from "../state.js";
+import { now, showsPast, state } from "../state.js";
 import { entryPane } from "./entry.js";
 import { PAGE, searchPane } from "./search.js";
 import { totalsPane } from "./totals.js";
@@ -14,10 +14,24 @@ export function needs() {
   // Entries expire and go stale with no event.
   const need = (route, query) => atMoment(route, query, state.beat.memory_head, every(10));
   return {
-    entries: need("entries", { query: q, status, category, tags, file, from_date: age, limit }),
+    entries: need("entries", {
+      query: q,
+      status,
+      category,
+      tags,
+      file,
+      from_date: earliest(age),
+      limit,
+    }),
     entry: key && need("entry", { key, versions, neighbours }),
     stats: !key && need("stats", {}),
   };
+}
+
+/** In the past, "the last hour" is the hour before the event. */
+function earliest(age) {
+  const hours = age?.match(/^(\d{1,4})h$/)?.[1];
+  return hours && showsPast() ? new Date(now() - hours * 3_600_000).toISOString() : age;
 }
 
 export function view() {

@@ -11,9 +11,9 @@ const MOST_STRETCHES = 20;
 const MEANINGS = {
   overlap: "Several sessions are changing this file. No colliding lines have been found.",
   claimed: "One session has claimed this file, and another has touched it.",
-  collision:
-    "These changes would not merge. Their lines can only be shown live, since the log holds no source.",
+  collision: "These changes would not merge.",
 };
+const ONLY_LIVE = " Their lines can only be shown live, since the log holds no source.";
 const CAUSES = {
   added: "Both added this file.",
   deleted: "One deleted this file, and the other changed it.",
@@ -22,7 +22,7 @@ const CAUSES = {
 };
 
 export function conflictCard({ conflicts, sessions }) {
-  const chosen = state.shown.path;
+  const chosen = state.shown.view === "swarm" && state.shown.path;
   if (!chosen) return null;
   const conflict = conflicts.find((each) => each.path === chosen);
   const comparisons = showsPast() ? [] : (state.data.collision?.comparisons ?? []);
@@ -49,7 +49,10 @@ function summary(conflict, authors) {
   const side = (role, party) => h("li", mark(role), who(party));
   const sides = conflict?.parties.map((party) => side(roleOf(party), party));
   return [
-    nothing(MEANINGS[conflict?.level] ?? "There is no conflict in this file."),
+    nothing(
+      MEANINGS[conflict?.level] ?? "There is no conflict in this file.",
+      showsPast() && conflict?.level === "collision" && ONLY_LIVE,
+    ),
     h("ul.parties", sides ?? authors.map((session) => side("touched", session))),
   ];
 }
