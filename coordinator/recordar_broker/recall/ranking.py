@@ -19,8 +19,8 @@ _POOL = 40
 """At least this many candidates go on from each source to the later, dearer steps."""
 _QUERY_CHARACTERS = 4000
 _QUERY_WORDS = 48
-_MEANING_WEIGHT = 2.0
-"""Words score from 0 to 1. The cosines of one query span about half of that."""
+_MEANING_WEIGHT = 3.2
+"""Words score from 0 to 1. The cosines of one query span well under half of that."""
 _MEANING_OF_NAMES = 0.25
 _FAIR_MATCH = 0.6
 _FAINTER_MEANING = 0.6
@@ -108,7 +108,9 @@ class Search:
         near = nearness[slots]
         if (missing := np.isnan(near)).any():  # No vector yet: neither ahead nor behind for it.
             near[missing] = 0 if missing.all() else np.median(near[~missing])
-        return slots, scores / self._full_score(scores) + self._meaning_weight * near.clip(0)
+        # A high floor means that the model finds all texts in this language alike: it knows less.
+        weight = self._meaning_weight * (1 - self._nearness.floor)
+        return slots, scores / self._full_score(scores) + weight * near.clip(0)
 
     def _full_score(self, scores: Scores) -> float:
         """The score by words that counts as 1: the best, unless it misses most of the query."""
