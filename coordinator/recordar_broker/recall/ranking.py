@@ -19,8 +19,8 @@ _POOL = 40
 """At least this many candidates go on from each source to the later, dearer steps."""
 _QUERY_CHARACTERS = 4000
 _QUERY_WORDS = 48
-_MEANING_WEIGHT = 3.2
-"""Words score from 0 to 1. The cosines of one query span well under half of that."""
+_MEANING_WEIGHT = 2.25
+"""Words score from 0 to 1. The cosines of one query span about half of that."""
 _MEANING_OF_NAMES = 0.25
 _FAIR_MATCH = 0.6
 _FAINTER_MEANING = 0.6
