@@ -20,7 +20,7 @@ R = TypeVar("R")
 
 OnProgress = Callable[[Progress], None] | None
 
-_OBSERVER_CHECK_SECONDS = 0.25
+_OBSERVER_CHECK_SECONDS = 1
 
 
 class Client:

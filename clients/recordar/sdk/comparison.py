@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from itertools import combinations, islice
 
-from recordar.sdk.project import Project, worktree_id
+from recordar.sdk.project import Project
 from recordar_broker.protocol.base import Value
 from recordar_broker.protocol.hunks import Lines
 from recordar_broker.protocol.presence import Cause, Collision, Conflict, Party
@@ -42,7 +42,7 @@ class Comparison(Value, frozen=True):
 
 
 def compare(project: Project, conflict: Conflict) -> tuple[Comparison, ...]:
-    roots = {worktree_id(root): root for root in project.worktrees()}
+    roots = {worktree: root for root, worktree in project.worktrees().items()}
     comparisons = []
     for left, right, ours, theirs in islice(_colliding_pairs(conflict), _MOST_PAIRS):
         one, other = (_read(roots.get(side.worktree), conflict.path) for side in (left, right))

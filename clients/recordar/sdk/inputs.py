@@ -48,19 +48,19 @@ def text(field: str, value: object) -> str | None:
     """Bytes that were not UTF-8, as a shell may pass them, become U+FFFD."""
     if value is None or value == "":
         return None
+    if type(value) is str and value.isascii():
+        return value
     if isinstance(value, os.PathLike):
         value = os.fspath(value)
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         raise InvalidInput.of(field, f"must be text, not {type(value).__name__}", '"some text"')
-    written = str(value)
-    if written.isascii():
-        return written
-    return written.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return str(value).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def name(field: str, value: object) -> str | None:
     """Trimmed and in one Unicode form, so that names which look alike are alike."""
-    return unicodedata.normalize("NFC", (text(field, value) or "").strip()) or None
+    written = text(field, value)
+    return written and (unicodedata.normalize("NFC", written.strip()) or None)
 
 
 def required(field: str, value: T | None, example: str) -> T:
@@ -75,24 +75,27 @@ def key(value: object, field: str = "key") -> str:
 
 def names(field: str, value: object) -> tuple[str, ...]:
     """A list, JSON for one, or text split on `;` and `,`."""
+    if value is None:
+        return ()
     if isinstance(value, str) and (bare := re.fullmatch(r"""\s*\[([^\[\]"']*)\]\s*""", value)):
         value = bare[1]  # `[db, api]`
-    found = (name(field, item) for item in _items(field, value, r"[;,\n]"))
+    found = (name(field, item) for item in _items(field, value, ";,"))
     return tuple(dict.fromkeys(filter(None, found)))
 
 
 def paths(field: str, value: object) -> tuple[str, ...]:
     """Like `names`, but a comma can be part of a path."""
-    found = ((text(field, item) or "").strip() for item in _items(field, value, r"[;\n]"))
+    found = [(text(field, item) or "").strip() for item in _items(field, value, ";")]
     return tuple(dict.fromkeys(filter(None, found)))
 
 
 def choice(field: str, value: object, options: Any) -> Any:
     """One of the values of a `Literal` type, in any letter case."""
-    given, allowed = name(field, value), get_args(options)
-    if given is not None and given.lower() not in allowed:
+    if (given := name(field, value)) is None:
+        return None
+    if given.lower() not in (allowed := get_args(options)):
         raise InvalidInput.of(field, f"{given[:80]!r} is none of {', '.join(allowed)}", allowed[0])
-    return given and given.lower()
+    return given.lower()
 
 
 def integer(field: str, value: object, least: int = 0) -> int | None:
@@ -163,8 +166,11 @@ def start(field: str, value: object) -> Moment | None:
 
 def _items(field: str, value: object, separators: str) -> Iterable[object]:
     if isinstance(value, str):
-        listed = _listed(field, value)
-        return re.split(separators, value) if listed is None else listed
+        if (listed := _listed(field, value)) is not None:
+            return listed
+        for separator in separators:
+            value = value.replace(separator, "\n")
+        return value.split("\n")
     if isinstance(value, dict | bytes) or not isinstance(value, Iterable):
         return [value]
     return value

@@ -7,10 +7,9 @@ import time
 import zmq
 
 from recordar.sdk.route import Route
-from recordar.sdk.steps import Readable, Steps
+from recordar.sdk.steps import LOOK_SECONDS, Receive, Steps
 from recordar_broker.protocol.errors import Forbidden, Leaving
 
-_LOOK_SECONDS = 0.1
 _EVENTS, _POLLIN, _NOBLOCK = int(zmq.EVENTS), int(zmq.POLLIN), int(zmq.NOBLOCK)
 _QUIET_SECONDS = 5
 """A remote broker speaks at least once a second. A cut link, unlike a dead peer, says nothing."""
@@ -34,6 +33,7 @@ class Line:
         self._monitor = context.socket(zmq.PAIR)
         for socket in (self._socket, self._monitor):
             socket.set(zmq.LINGER, 0)
+        self._socket.set(zmq.RCVTIMEO, int(LOOK_SECONDS * 1000))
         address = f"inproc://{os.urandom(8).hex()}"
         self._socket.monitor(address, _ENDS | zmq.EVENT_HANDSHAKE_SUCCEEDED)
         self._monitor.connect(address)
@@ -49,7 +49,8 @@ class Line:
     @property
     def is_usable(self) -> bool:
         """A forked child must leave its parent's sockets alone."""
-        return self._pid == os.getpid() and not self._history() & _ENDS
+        has_just_spoken = time.monotonic() - self.last_heard < LOOK_SECONDS
+        return self._pid == os.getpid() and (has_just_spoken or not self._history() & _ENDS)
 
     @property
     def has_connected(self) -> bool:
@@ -70,7 +71,8 @@ class Line:
     def receive(self, seconds: float) -> Steps[bytes | None]:
         """The next message, or None in time. Raises `Leaving` when none can come any more."""
         deadline = time.monotonic() + seconds
-        while not (yield Readable(self._socket, min(seconds, _LOOK_SECONDS))):
+        data: bytes | None
+        while (data := (yield Receive(self._socket, min(seconds, LOOK_SECONDS)))) is None:
             is_cut = self.route.is_remote and time.monotonic() > self._quiet_until
             if not self.is_usable or is_cut:
                 raise self._trouble()
@@ -78,7 +80,7 @@ class Line:
                 return None
         self.last_heard = time.monotonic()
         self._quiet_until = self.last_heard + _QUIET_SECONDS
-        return self._socket.recv(_NOBLOCK)
+        return data
 
     def close(self) -> None:
         if self._pid == os.getpid() and not self._socket.closed:

@@ -3,8 +3,9 @@
 import os
 import re
 import stat
+from functools import cache
 
-from recordar.sdk.project import Project, worktree_id
+from recordar.sdk.project import Project
 from recordar_broker.protocol.errors import InvalidInput
 from recordar_broker.protocol.machine import printable
 from recordar_broker.protocol.presence import File
@@ -70,9 +71,15 @@ def _absolute(project: Project, path: str) -> str:
 
 
 def _within(project: Project, absolute: str) -> File | None:
-    for root in project.worktrees():
-        prefix = root.rstrip(os.sep) + os.sep
-        if os.path.normcase(absolute + os.sep).startswith(os.path.normcase(prefix)):
+    compared = os.path.normcase(absolute + os.sep)
+    for root, worktree in project.worktrees().items():
+        prefix = _prefix(root)
+        if compared.startswith(prefix):
             relative = absolute[len(prefix) :].replace(os.sep, "/")
-            return File(worktree_id(root), printable(relative) or "**")
+            return File(worktree, printable(relative) or "**")
     return None
+
+
+@cache
+def _prefix(root: str) -> str:
+    return os.path.normcase(root.rstrip(os.sep) + os.sep)

@@ -26,7 +26,7 @@ class Project:
         self.common_dir = self.git_dir and _common_dir(self.git_dir)
         self.worktree = worktree_id(self.root)
         self._is_default_store = not store
-        self._worktrees: tuple[int, list[str]] = (-1, [])
+        self._worktrees: tuple[int, dict[str, str]] = (-1, {})
         if store:
             self.store = os.path.realpath(os.path.expanduser(store))
         elif os.fspath(folder or ".") == "." and _is_no_project(self.folder):
@@ -42,18 +42,19 @@ class Project:
     def branch(self) -> str:
         return branch_of(self.git_dir) if self.git_dir else ""
 
-    def worktrees(self) -> list[str]:
-        """The roots of all of the repository's checkouts, longest first."""
+    def worktrees(self) -> dict[str, str]:
+        """The ids of all of the repository's checkouts by their roots, longest first."""
         if not self.common_dir:
-            return [self.root]
-        registry = os.path.join(self.common_dir, "worktrees")
+            return {self.root: self.worktree}
+        registry = f"{self.common_dir}{os.sep}worktrees"
         try:
             changed = os.stat(registry).st_mtime_ns
         except OSError:
             changed = 0
         if changed != self._worktrees[0]:
             roots = {self.root, *_linked_roots(registry), *filter(None, [self._main_root()])}
-            self._worktrees = changed, sorted(roots, key=len, reverse=True)
+            ids = {root: worktree_id(root) for root in sorted(roots, key=len, reverse=True)}
+            self._worktrees = changed, ids
         return self._worktrees[1]
 
     def remote(self) -> str | None:

@@ -14,6 +14,9 @@ import zmq
 P = ParamSpec("P")
 T = TypeVar("T")
 
+LOOK_SECONDS = 0.1
+"""Every socket's own time limit for a `recv`. To wait just that long needs no poll."""
+
 _EVENTS, _POLLIN = int(zmq.EVENTS), int(zmq.POLLIN)
 
 
@@ -32,18 +35,24 @@ class Wait:
 Steps = Generator[Wait, Any, T]
 
 
-class Readable(Wait):
-    """Whether a message arrived in time. One task at a time uses a socket."""
+class Receive(Wait):
+    """The next message, or None if none arrives in time. One task at a time uses a socket."""
 
     __slots__ = ("_seconds", "_socket")
 
     def __init__(self, socket: zmq.Socket[bytes], seconds: float) -> None:
         self._socket, self._seconds = socket, max(seconds, 0)
 
-    def block(self) -> bool:
-        return bool(zmq.zmq_poll([(self._socket, _POLLIN)], int(self._seconds * 1000 + 0.999)))
+    def block(self) -> bytes | None:
+        is_usual = self._seconds == LOOK_SECONDS
+        if not is_usual and not self._socket.poll(int(self._seconds * 1000 + 0.999)):
+            return None
+        try:
+            return self._socket.recv()
+        except zmq.Again:
+            return None
 
-    async def suspend(self) -> bool:
+    async def suspend(self) -> bytes | None:
         import anyio.lowlevel
 
         if self._has_input():
@@ -51,7 +60,7 @@ class Readable(Wait):
         with anyio.move_on_after(self._seconds):
             while not self._has_input():
                 await anyio.wait_readable(self._socket.fileno())
-        return self._has_input()
+        return self._socket.recv() if self._has_input() else None
 
     def _has_input(self) -> bool:
         return bool(int(self._socket.get(_EVENTS)) & _POLLIN)

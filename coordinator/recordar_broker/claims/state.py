@@ -30,6 +30,8 @@ class Claims(Tables):
         return [*self.held.values(), *self.waiting.values()]
 
     def covering(self, path: str) -> list[Claim]:
+        if not self.held:
+            return []
         ids, above = list(self.anchored[""]), path
         while above:
             ids += self.anchored[above]

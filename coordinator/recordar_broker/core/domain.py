@@ -20,14 +20,19 @@ CONSEQUENCES: Sequence[Callable[[State, Sequence[Event], Turn], Sequence[Fact]]]
 
 
 def apply(state: State, event: Event) -> None:
-    """Cannot fail: the event has happened. Inboxes go first, to see what it changes."""
+    """Cannot fail: the event has happened."""
+    apply_for_decisions(state, event)
+    trails.apply(state.trails, event)
+    trails.observe(state.trails, state.presence, event)
+
+
+def apply_for_decisions(state: State, event: Event) -> None:
+    """The parts that a decision may read. Inboxes go first, to see what the event changes."""
     inbox.apply(state, event)
     memory.apply(state.memory, event)
     sessions.apply(state.presence, event)
     conflicts.apply(state.presence, event)
     claims.apply(state.claims, event)
-    trails.apply(state.trails, event)
-    trails.observe(state.trails, state.presence, event)
 
 
 class Tick(Command[Done], frozen=True):

@@ -29,7 +29,8 @@ class Draft:
         if events:
             for consequence in domain.CONSEQUENCES:
                 turn.seq = self._next
-                events += self._add(consequence(self.state, events, turn), caller, credential)
+                if facts := consequence(self.state, events, turn):
+                    events += self._add(facts, caller, credential)
         return events
 
     def _add(self, facts: Sequence[Fact], by: Caller, credential: str) -> list[Event]:
@@ -38,6 +39,6 @@ class Draft:
             for seq, fact in enumerate(facts, self._next)
         ]
         for event in events:
-            domain.apply(self.state, event)
+            domain.apply_for_decisions(self.state, event)
         self._next += len(events)
         return events

@@ -14,6 +14,8 @@ V = TypeVar("V")
 
 Table = MutableMapping
 
+_COPIED_MEMBERS = 50
+"""An overlay copies a group up to this size when it writes to it, and overlays a larger one."""
 _DELETED: Any = object()
 _EMPTY: Mapping[Any, Any] = MappingProxyType({})
 
@@ -57,6 +59,8 @@ class Overlay(MutableMapping[K, V]):
                 yield key
 
     def __len__(self) -> int:
+        if not self.written:
+            return len(self._base)
         changes = self.written.items()
         return len(self._base) + sum((v is not _DELETED) - (k in self._base) for k, v in changes)
 
@@ -66,7 +70,7 @@ class Groups(Generic[K, M, V]):
 
     __slots__ = ("table",)
 
-    def __init__(self, table: MutableMapping[K, dict[M, V]] | None = None) -> None:
+    def __init__(self, table: Table[K, Table[M, V]] | None = None) -> None:
         self.table = {} if table is None else table
 
     def __getitem__(self, group: K) -> Mapping[M, V]:
@@ -91,10 +95,13 @@ class Groups(Generic[K, M, V]):
     def pop(self, group: K) -> Mapping[M, V]:
         return self.table.pop(group, _EMPTY)
 
-    def _writable(self, group: K) -> dict[M, V]:
+    def _writable(self, group: K) -> Table[M, V]:
         members = self.table.get(group)
-        if members is None or (isinstance(self.table, Overlay) and group not in self.table.written):
-            members = self.table[group] = dict(members or ())
+        if members is None:
+            members = self.table[group] = {}
+        elif type(self.table) is Overlay and group not in self.table.written:
+            is_small = len(members) <= _COPIED_MEMBERS
+            members = self.table[group] = dict(members) if is_small else Overlay(members)
         return members
 
 

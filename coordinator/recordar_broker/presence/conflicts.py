@@ -87,9 +87,10 @@ def _conflicts_in(presence: Presence, worktree: str) -> list[str]:
 
 
 def _conflict(state: State, path: str) -> Conflict | None:
-    presence = state.presence
+    presence, changes = state.presence, state.presence.changes[path]
+    if not changes and len(presence.touchers[path]) < 2 and not state.claims.covering(path):
+        return None
     everyone = sides.parties(presence, path)
-    changes = presence.changes[path]
     parties = _opposed(presence, path, everyone.values()) if changes else everyone
     claimed = _claimed(state, path, everyone)
     parties = parties | claimed

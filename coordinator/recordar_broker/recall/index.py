@@ -110,7 +110,7 @@ class Index:
 
     def rarity(self, count: int) -> float:
         """BM25's inverse document frequency of a term that `count` entries hold."""
-        return math.log(1 + (len(self) - count + 0.5) / (count + 0.5))
+        return math.log((len(self._slot_by_id) + 1) / (count + 0.5))
 
     def terms_of(self, entry: Entry) -> Counter[str]:
         if self._last_added and self._last_added[0] is entry:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from pathlib import Path
 
 import numpy as np
@@ -77,7 +78,8 @@ class Encoder:
 
 def _session(network: Path) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1  # The other cores are for the agents.
+    options.intra_op_num_threads = min(2, os.cpu_count() or 1)  # The others are for the agents.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
     options.log_severity_level = 3
     onnxruntime.disable_telemetry_events()
     return onnxruntime.InferenceSession(str(network), options, ["CPUExecutionProvider"])

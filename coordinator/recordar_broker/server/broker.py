@@ -102,10 +102,10 @@ class Broker:
             tasks.start_soon(self.publisher.serve, door.broadcasts, self.heartbeat)
             tasks.start_soon(door.keep_open)
             while True:
-                jobs = await reception.next_jobs()
-                self.pacer.last_request = time.monotonic()
-                self.dispatcher.counters["requests"] += len(jobs)
-                self.dispatcher.submit(jobs)
+                if jobs := await reception.next_jobs():
+                    self.pacer.last_request = time.monotonic()
+                    self.dispatcher.counters["requests"] += len(jobs)
+                    self.dispatcher.submit(jobs)
 
     def advanced(self) -> None:
         """The views have moved on."""

@@ -20,6 +20,8 @@ from recordar_broker.protocol.wire import Curve
 from recordar_broker.server.curve import guard
 
 _EVENTS, _POLLIN, _NOBLOCK = int(zmq.EVENTS), int(zmq.POLLIN), int(zmq.NOBLOCK)
+_MORE = _NOBLOCK | int(zmq.SNDMORE)
+"""Plain integers: pyzmq's enums, and the multipart calls that use them, are slow."""
 _FAREWELL_MS = 200
 _UNREAD = 8
 """Messages from one peer. Beyond them, it waits in its own queue."""
@@ -54,27 +56,33 @@ class Socket:
         self._wake_reader()
 
     async def readable(self) -> None:
+        """It may return with nothing to read."""
         if self._has_input():
             await anyio.lowlevel.checkpoint()
-        while not self._has_input():
-            try:
-                with anyio.CancelScope() as self._waiting:
-                    await anyio.wait_readable(self._descriptor)
-            finally:
-                self._waiting = None
+            return
+        try:
+            with anyio.CancelScope() as self._waiting:
+                await anyio.wait_readable(self._descriptor)
+        finally:
+            self._waiting = None
 
     def drain(self, most: int) -> Iterator[list[zmq.Frame]]:
         for _ in range(most):
             if not self._has_input():
                 return
-            yield self.raw.recv_multipart(_NOBLOCK, copy=False)
+            frames = [self.raw.recv(_NOBLOCK, copy=False)]
+            while frames[-1].more:
+                frames.append(self.raw.recv(_NOBLOCK, copy=False))
+            yield frames
 
     def send(self, *frames: bytes) -> bool:
         """False when the peer has gone or does not read."""
         if self.may_send and not self.may_send():
             return False
         try:
-            self.raw.send_multipart(frames, _NOBLOCK)
+            for frame in frames[:-1]:
+                self.raw.send(frame, _MORE)
+            self.raw.send(frames[-1], _NOBLOCK)
         except zmq.ZMQError:
             return False
         finally:

@@ -31,12 +31,13 @@ async def beat(broker: Broker) -> None:
 
 
 async def take_snapshots(broker: Broker) -> None:
-    """Under load, a large store waits for more events, which keeps the total work linear."""
+    """Under load, a large state waits for more events, which keeps the total work linear."""
     while True:
         await anyio.sleep(1)
         views = broker.engine.views
         quiet = time.monotonic() - broker.pacer.last_request
-        enough = 0 if quiet > _QUIET_SECONDS else len(views.state.memory.entries) // 4
+        size = len(views.state.memory.entries) // 4 + len(views.state.presence.touchers.table)
+        enough = 0 if quiet > _QUIET_SECONDS else size
         if views.seq - broker.snapshots.latest >= max(enough, _SNAPSHOT_EVENTS):
             try:
                 await broker.pacer.run(broker.snapshots.save(views))

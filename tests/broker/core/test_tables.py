@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from recordar_broker.core.tables import Groups, Overlay
 
 SMALL = st.integers(0, 4)
+MEMBERS = st.dictionaries(SMALL, SMALL, min_size=1) | st.just(dict.fromkeys(range(2, 200), 0))
 
 
 @given(st.dictionaries(SMALL, SMALL), st.lists(st.tuples(SMALL, st.none() | SMALL)))
@@ -23,7 +24,7 @@ def test_an_overlay_acts_as_a_copy_and_leaves_its_base_alone(base, changes):
 
 
 @given(
-    st.dictionaries(SMALL, st.dictionaries(SMALL, SMALL, min_size=1)),
+    st.dictionaries(SMALL, MEMBERS.map(dict)),
     st.lists(st.tuples(st.sampled_from(["put", "discard", "pop"]), SMALL, SMALL, SMALL)),
 )
 def test_groups_over_an_overlay_leave_the_members_of_its_base_alone(base, changes):
