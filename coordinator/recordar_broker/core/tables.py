@@ -118,9 +118,8 @@ class Tables:
     """A part of the state. Every field is a `Table` or a `Groups`, with full type arguments."""
 
     def overlay(self) -> Self:
-        return type(self)(
-            *(
-                Groups(Overlay(held.table)) if isinstance(held, Groups) else Overlay(held)
-                for held in vars(self).values()
-            )
-        )
+        tables = [
+            Groups(Overlay(held.table)) if isinstance(held, Groups) else Overlay(held)
+            for held in vars(self).values()
+        ]
+        return type(self)(*tables)

@@ -37,9 +37,10 @@ def view(memory: Memory, entry: Entry, now: datetime, **marks: Any) -> EntryView
     successor = memory.entries.get(entry.successor) if entry.successor else None
     shown = asdict(entry)
     shown["status"] = entry.status_at(now)
-    shown["quality"] = round(quality(entry, now), 2)
+    shown["quality"] = quality(entry, now)
     shown["superseded_by"] = successor and successor.key
-    return EntryView(**shown | marks)
+    shown |= marks
+    return EntryView(**shown)
 
 
 @answers(Remember)

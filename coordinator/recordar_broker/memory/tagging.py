@@ -44,5 +44,5 @@ def infer_tags(key: str, content: str, dependencies: Iterable[str]) -> tuple[str
     text = f"{key} {content}".lower()
     if not text.isascii():
         text = _ACCENT.sub("", unicodedata.normalize("NFKD", text))
-    known = (_TAG_OF[word] for word in _WORD.findall(text) if word in _TAG_OF)
+    known = filter(None, map(_TAG_OF.get, _WORD.findall(text)))
     return tuple(dict.fromkeys([*dependencies, *known]))[:_MOST]

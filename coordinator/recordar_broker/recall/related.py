@@ -19,6 +19,7 @@ _CLUES = 16
 _POSTINGS = 1500
 """Rare terms say the most and cost the least, so a save reads only about this many postings."""
 _CHARACTERS_READ = 4000
+_SLOT_BITS = ~np.uint32(MAX_WEIGHT)
 
 
 def find_related(
@@ -60,7 +61,8 @@ class _Sharing:
         postings, sizes = index.postings.read_all(clues)
         # One sort groups the postings by slot, with each slot's clues in order.
         numbers = np.arange(len(clues), dtype=np.uint32).repeat(sizes)
-        self._pairs = np.sort((postings & ~np.uint32(MAX_WEIGHT) | numbers)[-_POSTINGS:])
+        self._pairs = (postings & _SLOT_BITS | numbers)[-_POSTINGS:]
+        self._pairs.sort()
         slots = slots_of(self._pairs)
         starts = np.concatenate((slots[:1] >= 0, slots[1:] != slots[:-1])).nonzero()[0]
         weights = np.array(list(clues.values())).take(weights_of(self._pairs))
@@ -102,6 +104,8 @@ def _clues(index: Index, entry: Entry) -> dict[str, float]:
 
 def _tells(term: str) -> bool:
     """Whether to share the term is a relation. A number, a sign or a category is not."""
+    if term.isalpha():
+        return len(term) > 1
     if " " in term:
         return term.startswith(("tag ", "file ", "link "))
     is_long = len(term.removeprefix(words.SPANISH_MARK)) > 1
@@ -132,9 +136,17 @@ def _as_written(entry: Entry, terms: set[str]) -> dict[str, str]:
     for piece, chunk in zip(text.split(), words.chunks(text), strict=True):
         if terms.isdisjoint(chunk.in_spanish) and terms.isdisjoint(chunk.in_english):
             continue
-        for word in (word for word in chunk.words if not terms.isdisjoint(word.terms)):
-            at = words.fold(piece).find(word.text)
-            spelling = piece[at : at + len(word.text)]
-            for term in word.terms:
-                found.setdefault(term, spelling if words.fold(spelling) == word.text else word.text)
+        for word in chunk.words:
+            if not terms.isdisjoint(word.terms):
+                found = dict.fromkeys(word.terms, _spelling(word.text, piece)) | found
+        if terms <= found.keys():
+            break
     return found
+
+
+def _spelling(word: str, piece: str) -> str:
+    if word == piece:
+        return word
+    at = words.fold(piece).find(word)
+    spelling = piece[at : at + len(word)]
+    return spelling if words.fold(spelling) == word else word
