@@ -71,8 +71,10 @@ class Line:
     def receive(self, seconds: float) -> Steps[bytes | None]:
         """The next message, or None in time. Raises `Leaving` when none can come any more."""
         deadline = time.monotonic() + seconds
-        data: bytes | None
-        while (data := (yield Receive(self._socket, min(seconds, LOOK_SECONDS)))) is None:
+        while True:
+            data: bytes | None = yield Receive(self._socket, min(seconds, LOOK_SECONDS))
+            if data is not None:
+                break
             is_cut = self.route.is_remote and time.monotonic() > self._quiet_until
             if not self.is_usable or is_cut:
                 raise self._trouble()
