@@ -14,15 +14,19 @@ from recordar_broker.protocol.recall import Finding, Fix, Survey, TiedEntry
 from recordar_broker.protocol.wire import Progress
 from recordar_broker.recall import links, related, words
 from recordar_broker.recall.index import Index
+from recordar_broker.recall.stopwords import word_set
 from recordar_broker.recall.updates import updates
 
 _IMPORTANCES = get_args(Importance)
 _ALIKE = 0.7
 """The share of their words that two near-duplicates have in common."""
 _TURNING_WORDS = re.compile(
-    r"\d+|\b(?:not?|never|without|nunca|sin|before|after|antes|despues|on|off)\b|n't"
+    r"\d+|n't|\b(?:not?|never|cannot|avoid|without|except|unless|only|before|after|on|off"
+    r"|nunca|evit(?:ar?|amos)|sin|excepto|salvo|solo|antes|despues)\b"
 )
 """Small words by which two notes that look the same say different things."""
+_WORD_OR_SIGN = re.compile(r"[a-z\d]+|[\w<>=+*&|]|(?<!\w)-(?=\S)|!(?=[=\w])")
+_FILLERS = word_set("a an the we el la los las un una")
 
 
 def survey(memory: Memory, index: Index, now: datetime) -> Steps[Survey]:
@@ -100,18 +104,23 @@ def _likeness(entry: Entry, other: Entry) -> float:
 
 def _duplicate(entry: Entry, keeper: Entry) -> Finding:
     detail = f"says the same as {keeper.key}"
-    if _terms(entry) != _terms(keeper):
-        detail = f"shares {_likeness(entry, keeper):.0%} of its words with {keeper.key}"
+    if _wording(entry) != _wording(keeper):
+        detail = f"shares {_likeness(entry, keeper):.0%} of its main words with {keeper.key}"
     fix: Fix | None = "supersede" if _adds_nothing(entry, keeper) else None
     return Finding("duplicate", entry.key, entry.version, detail, keeper.key, fix)
 
 
 def _adds_nothing(entry: Entry, keeper: Entry) -> bool:
     """The keeper has all its words, in their order, and will be shown wherever it would be."""
-    theirs = iter(_terms(keeper))
+    has_all = all(_is_within(read(entry), read(keeper)) for read in (_terms, _wording))
     outlasts = keeper.ttl is None or (entry.ttl is not None and entry.ttl <= keeper.ttl)
     same_kind = entry.category in (keeper.category, "knowledge")
-    return outlasts and same_kind and not entry.pin and all(t in theirs for t in _terms(entry))
+    return outlasts and same_kind and not entry.pin and has_all
+
+
+def _is_within(some: list[str], others: list[str]) -> bool:
+    rest = iter(others)
+    return all(word in rest for word in some)
 
 
 def _outdated(entry: Entry, nearest: list[Entry]) -> Finding | None:
@@ -124,6 +133,12 @@ def _outdated(entry: Entry, nearest: list[Entry]) -> Finding | None:
 
 def _terms(entry: Entry) -> list[str]:
     return words.terms(words.chunks(entry.content), spanish=False)
+
+
+def _wording(entry: Entry) -> list[str]:
+    """With what a search leaves out: "above" is not "below", and `<` is not `>`."""
+    found = _WORD_OR_SIGN.findall(words.fold(entry.content))
+    return words.english_stems([word for word in found if word not in _FILLERS])
 
 
 def _turning_words(entry: Entry) -> set[str]:

@@ -48,12 +48,31 @@ def test_a_survey_reports_each_kind_and_changes_nothing(world, save):
         ("The gateway calls the ledger", "The ledger calls the gateway"),
         ("Worker 1 drains the mail queue daily", "Worker 2 drains the mail queue daily"),
         (f"{POSTGRES} in the billing service", f"{POSTGRES} in the search service"),
+        ("Keep worker memory above 512 MB", "Keep worker memory below 512 MB"),
+        ("Retry while attempts < max_attempts", "Retry while attempts > max_attempts"),
+        ("All handlers must validate input", "Some handlers may validate input"),
+        ("Copy rows from staging to production", "Copy rows to staging from production"),
+        ("The clock of the ledger is at +5", "The clock of the ledger is at -5"),
+        (
+            "Use the shared Redis pool in mail jobs",
+            "Avoid using the shared Redis pool in mail jobs",
+        ),
+        (
+            "Cada worker procesa la cola con reintentos",
+            "Algún worker procesa la cola con reintentos",
+        ),
     ],
 )
 def test_notes_that_only_look_alike_are_never_superseded(world, save, first, second):
     save("first", first)
     save("second", second)
     assert not any(finding.fix for finding in survey(world))
+
+
+def test_articles_endings_and_punctuation_make_no_difference(world, save):
+    save("first", "We use the Postgres pool for jobs.")
+    save("second", "Use postgres pools for jobs")
+    assert [finding.fix for finding in survey(world)] == ["supersede"]
 
 
 def test_a_duplicate_stays_if_its_twin_will_expire(world, save):
