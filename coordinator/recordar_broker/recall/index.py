@@ -23,7 +23,7 @@ from recordar_broker.recall.postings import Batch, Mask, Postings, Slots, slots_
 from recordar_broker.recall.quality import lasting_quality
 from recordar_broker.recall.updates import may_update
 
-INDEX_VERSION = 4
+INDEX_VERSION = 5
 """Raise it with any change to the terms of an entry or to the form of a snapshot."""
 
 _LABEL_WEIGHT = 3

@@ -12,7 +12,7 @@ from typing import Literal
 from recordar_broker.recall import words
 from recordar_broker.recall.stopwords import word_set
 
-Role = Literal["word", "value", "change", "denial", "addition", "link", "scope", "colon"]
+Role = Literal["word", "value", "unit", "change", "denial", "addition", "link", "scope", "colon"]
 
 MOVE = "moved to"
 """The link of "was raised to" or "pasa a", which can follow any other."""
@@ -24,7 +24,8 @@ _ROLES: dict[Role, str] = {
         extended shortened doubled halved correction ahora actualmente actualizacion actualizado
         actualizada actualizamos cambio cambia cambiado cambiamos sube subio subido subimos baja
         bajado bajamos aumenta aumento aumentado aumentamos reduce redujo reducido redujimos pasa
-        pasamos movimos migramos reemplaza reemplazamos sustituye correccion
+        pasamos pasado movimos movio movido migramos migrado reemplaza reemplazamos sustituye
+        correccion
     """,
     "denial": "anymore deprecated stopped obsoleto obsoleta dejamos",
     "addition": "also too additionally tambien ademas",
@@ -46,16 +47,18 @@ _PHRASE = re.compile("|".join(rf"\b{p}\b" if " " in p else p for p in _MEANT_BY)
 _SIGNS = frozenset(word for word, role in _ROLE_OF.items() if role in ("change", "denial"))
 _WEAK_LINKS = ("", "change", "denial", "addition")
 _CEILINGS = word_set("max maximum limit limits cap maximo maxima limite tope")
-_IGNORED = word_set("""
-    new set been nuevo nueva b kb mb gb tb kib mib gib ms s sec second seconds min minute minutes h
-    hour hours day days week weeks month months segundo segundos minuto minutos hora horas dia dias
-    semana semanas mes meses
-""")
+_IGNORED = word_set("new set been nuevo nueva")
+_UNITS = """
+    b, kb kib, mb mib, gb gib, tb, ms, s sec second seconds segundo segundos,
+    min minute minutes minuto minutos, h hour hours hora horas, day days dia dias,
+    week weeks semana semanas, month months mes meses
+"""
+_UNIT_OF = {name: names.split()[0] for names in _UNITS.split(",") for name in names.split()}
 _PUNCTUATION = ".,;:!?¿¡()\"'`*"
 _NO_PUNCTUATION = str.maketrans("", "", _PUNCTUATION)
 _SENTENCE_END = re.compile(r"(?<=[.;!?])\s|[\n。]")
 _NUMBER = re.compile(r"v?\d")
-_QUANTITY = re.compile(r"[$<>~]?(\d[\d.,]*)[a-z%]{0,3}")
+_QUANTITY = re.compile(r"[$<>~]?(\d[\d.,]*)([a-z%]{0,3})")
 _HAS_NUMBER = re.compile(r"\d(?<![a-uw-z\d]\d)")
 _ADDRESS = re.compile(r"[a-z][./]\w|[a-z]-\d", re.ASCII)
 _CHARACTERS_READ = 600
@@ -66,8 +69,11 @@ _SENTENCES = 4
 class Statement:
     subject: set[str] = field(default_factory=set)
     """The words before the verb or the first number."""
+    lead: set[str] = field(default_factory=set)
+    """The words before the link. A "now" among them ends the subject, but not these."""
     words: set[str] = field(default_factory=set)
     values: set[str] = field(default_factory=set)
+    units: set[str] = field(default_factory=set)
     scope: set[str] = field(default_factory=set)
     """Whom it holds for: the words after "for"."""
     link: str = ""
@@ -103,6 +109,9 @@ def _statement(sentence: str) -> Statement:
     gathering: set[str] | None = found.subject
     before: Role = "word"
     for role, text in chain.from_iterable(map(_roles, sentence.split())):
+        if role == "unit":
+            found.units.add(text)
+            continue
         found.roles.add(role)
         if role == "word":
             found.words.add(text)
@@ -117,6 +126,7 @@ def _statement(sentence: str) -> Statement:
             is_move = before == "change" and text in ("to", "a")
             if not found.values and (is_move or found.link in _WEAK_LINKS):
                 found.link = MOVE if is_move else text or role
+                found.lead = found.words.copy()
             gathering = gathering if role == "colon" else None
         before = role
     return found
@@ -129,8 +139,10 @@ def _roles(piece: str) -> tuple[tuple[Role, str], ...]:
     if role := _ROLE_OF.get(bare):
         return ((role, bare if role == "link" else ""),)
     if quantity := _QUANTITY.fullmatch(bare):
-        return (("value", quantity[1]),)
-    if _ADDRESS.search(bare):  # A host or a region is one name, and its digits are no value.
+        unit = _UNIT_OF.get(quantity[2])
+        return (("value", quantity[1]), ("unit", unit)) if unit else (("value", quantity[1]),)
+    # A host or a region is one name, and its digits are no value. "Off" is a stop word elsewhere.
+    if _ADDRESS.search(bare) or bare == "off":
         return (("word", bare), *colon)
     parts = [word for word in words.chunks(piece)[0].words if word.text not in _IGNORED]
     return (*map(_role_of_part, parts), *colon)
@@ -139,4 +151,6 @@ def _roles(piece: str) -> tuple[tuple[Role, str], ...]:
 def _role_of_part(word: words.Word) -> tuple[Role, str]:
     if _NUMBER.match(word.text):
         return "value", word.text
+    if unit := _UNIT_OF.get(word.text):
+        return "unit", unit
     return "word", "limit" if word.text in _CEILINGS else word.terms[0]

@@ -41,11 +41,11 @@ def _differ(one: object, other: object) -> bool:
 
 
 def _same_but_for_the_value(new: Statement, old: Statement) -> bool:
-    return (
-        bool(old.link)
-        and (new.subject, new.words) == (old.subject, old.words)
-        and len(new.values - old.values) == len(old.values - new.values) == 1
-    )
+    if not old.link or (new.subject, new.words) != (old.subject, old.words):
+        return False
+    if new.values == old.values:
+        return _differ(new.units, old.units)
+    return len(new.values - old.values) == len(old.values - new.values) == 1
 
 
 def _replaces(new: Statement, old: Statement) -> bool:
@@ -58,7 +58,8 @@ def _replaces(new: Statement, old: Statement) -> bool:
 
 def _same_slot(new: Statement, old: Statement) -> bool:
     """They fill in the same blank: "the limit is ___"."""
-    if not (new.subject and new.subject == old.subject and new.link and old.link):
+    same_subject = new.subject == old.subject or new.lead == old.subject
+    if not (new.subject and same_subject and new.link and old.link):
         return False
     if len(new.subject) >= 2 and new.values and old.values:
         return True
@@ -76,7 +77,7 @@ def _restates(new: Statement, old: Statement) -> bool:
 
 def _disagree(new: Statement, old: Statement) -> bool:
     if new.values and old.values:
-        return new.values != old.values
+        return new.values != old.values or _differ(new.units, old.units)
     return new.words != old.words or _denies(new, old)
 
 

@@ -35,6 +35,13 @@ UPDATES = [
     ("上传限制是10MB", "上传限制现在是25MB"),
     ("Sessions are stored in Redis", "Sessions are no longer stored in Redis"),
     ("Upload limit is 10 MB", "Videos were refused. The upload limit is now 25 MB."),
+    ("Upload limit is 10 MB", "Upload limit is now 10 GB"),
+    ("Cache TTL is 60s", "Cache TTL is 60 minutes"),
+    ("Deploys happen on Tuesdays", "Deploys now happen on Thursdays"),
+    ("The coupon flag is off in production", "The coupon flag is now on in production"),
+    ("The coupon flag is on", "The coupon flag is now off"),
+    ("El límite de subida es 10 MB", "El límite de subida ha pasado a 25 MB"),
+    ("La réplica está en eu-west-1", "La réplica se movió a us-east-2"),
 ]
 OTHER_NEWS = [
     ("Avatar limit is 2 MB", "Upload limit is now 25 MB"),
@@ -57,6 +64,9 @@ OTHER_NEWS = [
     ("El límite de avatar es 2 MB", "El límite de subida ahora es 25 MB"),
     ("El puerto de staging es 8080", "El puerto de producción ahora es 9090"),
     ("Upload limit is 25 MB", "Upload limit is now 25 MB"),
+    ("Cache TTL is 60s", "Cache TTL is now 60 seconds"),
+    ("Upload limit is 25", "Upload limit is now 25 MB"),
+    ("Deploys happen on Tuesdays", "Deploys now fail on Windows"),
     ("Migration 0012 adds the orders table", "Migration 0013 adds the invoices table"),
 ]
 
