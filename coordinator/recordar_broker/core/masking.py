@@ -27,10 +27,14 @@ def _prefixed(kind: str, prefixes: str, rest: str) -> Rule:
 
 
 def _is_not_words(match: re.Match[str]) -> bool:
-    """`sk-learn-pipeline-for-the-ranker` is a name."""
-    return not re.fullmatch(r"[a-z]{1,15}(?:[-_][a-z]{1,15})+", match["secret"])
+    """`sk-learn-pipeline-for-the-ranker` and `AuthenticationMiddleware` are names."""
+    return not _WORDS.fullmatch(match["secret"])
 
 
+_WORDS = re.compile(r"[a-z]{1,15}(?:[-_][a-z]{1,15})+|(?:[A-Z][a-z]{2,15}){2,}")
+_NO_SECRET = re.compile(
+    r"none|null|nil|undefined|true|false|\d{1,4}-(?:bit|byte|char|character|digit)s?", re.IGNORECASE
+)
 _PLACEHOLDER = re.compile(r"[$<{%\[]|\*+$|x+$|\.\.\.", re.IGNORECASE)
 _CODE = re.compile(
     r"[A-Za-z_][\w.]*[(\[]|[A-Za-z_]+(?:\.[A-Za-z_]\w*)+$|[A-Z]+(?:_[A-Z\d]+)+$|[/~]"
@@ -43,14 +47,17 @@ def _is_literal(match: re.Match[str]) -> bool:
 
 
 def _is_value(match: re.Match[str]) -> bool:
-    """After `token:` comes prose or code more often than a token."""
+    """After `token:` or `render_pass=` comes prose or code more often than a secret."""
     value, name = match["secret"], match["name"].lower()
     if not _is_literal(match) or (_CODE.match(value) and len(value) < 40):
         return False
-    is_password = name.startswith(("pass", "pwd", "contrase"))
+    if not match["quote"] and (_NO_SECRET.fullmatch(value) or value.lower() == name):
+        return False
+    is_password = name.lstrip("_").startswith(("pass", "pwd", "contrase"))
     has_digit = any(character.isdigit() for character in value)
     if is_password:
-        return len(value) >= 4 and bool(has_digit or match["quote"] or match["sign"] == "=")
+        is_assigned = match["sign"] == "=" and match["name"] != "_pass"
+        return len(value) >= 4 and bool(has_digit or match["quote"] or is_assigned)
     return len(value) >= 20 or (len(value) >= 8 and has_digit and not value.isdigit())
 
 
@@ -94,10 +101,13 @@ _RULES = (
         "password or key",
         ("pass", "pwd", "contrase", "secret", "token", "key"),
         re.compile(
-            r"(?P<name>password|passwd|passphrase|pwd|contrase[ñn]a|secreto?|token"
-            r"|(?:api|access|secret|private|auth)[_ -]?key)[\"']?(?P<sign> ?[:=] ?)"
-            r"(?P<quote>[\"'])?"
-            r"(?P<secret>(?(quote)[^\"'\n]{1,256}(?=[\"'])|[^\s\"',;&`]{0,255}[^\s\"',;&`.)]))",
+            r"(?P<name>password|passwd|passphrase|_pass|pwd|contrase[ñn]a|secreto?|token"
+            r"|(?:api|access|secret|private|auth|account|encryption|signing|master)[_ -]?key"
+            r"(?:_base)?)(?:[\"'`]|\*\*)?"
+            r"(?P<sign>[ \t]{0,40}+(?::=|=>|:\*\* |:|=(?!=))[ \t]{0,40}+"
+            r"|(?:(?<=--password)|(?<=--token)|(?<=--api-key)) )"
+            r"(?:(?P<quote>[\"'])|`)?(?P<secret>(?(quote)(?:(?!(?P=quote)).){1,256}+(?=(?P=quote))"
+            r"|[^\s\"',;&`]{0,255}[^\s\"',;&`.)]))",
             re.IGNORECASE,
         ),
         _is_value,
