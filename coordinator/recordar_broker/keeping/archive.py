@@ -54,7 +54,9 @@ def read_manifest(path: Path) -> Manifest | None:
             msgspec.json.decode(data, type=Format).check(f"The backup {path}")
             return msgspec.json.decode(data, type=Manifest)
         except (BadFrame, msgspec.DecodeError) as error:
-            raise StoreDamaged(f"The backup {path} is damaged: its manifest is.") from error
+            raise StoreDamaged(
+                f"The backup {path} is damaged or cut short at its start."
+            ) from error
 
 
 def write(path: Path, manifest: Manifest, stretches: Iterable[Sequence[Record]]) -> Steps[None]:

@@ -8,7 +8,7 @@ from recordar_broker.keeping import shelf
 
 def for_damage(store: Path) -> tuple[str, ...]:
     ways = ["`recordar salvage` keeps every event that the store or its backups still have."]
-    if newest := next((e for e in shelf.everything() if e.manifest.store == str(store)), None):
+    if newest := next(iter(shelf.of_place(store)), None):
         ways.append(
             f"`recordar restore {shlex.quote(str(newest.path))}` goes back to the automatic "
             f"backup that ends at event {newest.manifest.head}."

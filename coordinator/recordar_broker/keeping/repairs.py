@@ -77,7 +77,7 @@ def salvage(store: Path) -> Steps[Replacement]:
     """A team's member starts from nothing, since the database has every event."""
     with _workplace(store) as new, _without_broker(store):
         is_member = (store / TEAM_FILE).exists()
-        sources, reached = ([], 0) if is_member else _own_copies(store)
+        sources, reached = ([], 0) if is_member else (yield from _own_copies(store))
         with remains_of(*sources) as remains:
             yield from _copy(remains, new, reached)
             return _install(store, new, "team" if is_member else str(sources[0]), remains)
@@ -129,15 +129,18 @@ def _without_broker(store: Path) -> Iterator[None]:
             lock.release()
 
 
-def _own_copies(store: Path) -> tuple[list[Path], int]:
+def _own_copies(store: Path) -> Steps[tuple[list[Path], int]]:
     """The log, the backups that can fill its gaps, and a head that it once had."""
-    paths, reached = [store / LOG_FILE], 0
+    log, shelved = store / LOG_FILE, shelf.of_place(store)
     with suppress(StoreDamaged):
         if identity := read_identity(store):
-            ours, reached = (str(store), identity.id), identity.reached
-            shelved = shelf.everything()
-            paths += (e.path for e in shelved if (e.manifest.store, e.manifest.store_id) == ours)
-    return paths, reached
+            ours = (each.path for each in shelved if each.manifest.store_id == identity.id)
+            return [log, *ours], identity.reached
+    # With the id gone too, the newest backup may be of another store that once lay here.
+    paths = [log, *(each.path for each in shelved[:1])]
+    with remains_of(*paths) as remains:
+        yield from remains.survey()
+        return (paths if remains.is_one_history() else [log]), 0
 
 
 def _fullest_backup(store: Path) -> Path:

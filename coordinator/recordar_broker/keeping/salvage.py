@@ -7,6 +7,7 @@ every one that survived, whatever happened to the tree above it.
 
 import mmap
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import groupby
@@ -65,6 +66,16 @@ class Remains:
     def sound(self) -> int:
         return self.head - sum(last - first + 1 for first, last in self.lost)
 
+    def is_one_history(self) -> bool:
+        """Whether the files agree on every event that several of them have."""
+        for places in self._places_by_seq():
+            digests = defaultdict[int, set[bytes]](set)
+            for place in places:
+                digests[place % len(self._maps)].add(self._record_at(place).header.digest)
+            if not set.intersection(*digests.values()):
+                return False
+        return True
+
     def stretches(self, at_least: int = 0) -> Iterator[list[Record]]:
         """A `lost` event takes the place of each that is missing, up to `at_least`."""
         self._rewind()
@@ -109,9 +120,12 @@ class Remains:
 
     def _candidates(self) -> Iterator[list[Record]]:
         """For each number. LMDB's free pages hold old copies, and commits that never finished."""
+        for places in self._places_by_seq():
+            yield sorted(set(map(self._record_at, places)), key=lambda record: not record.is_erased)
+
+    def _places_by_seq(self) -> Iterator[list[int]]:
         for _, places in groupby(self._places, lambda place: place >> _PLACE_BITS):
-            records = (self._record_at(place % (1 << _PLACE_BITS)) for place in places)
-            yield sorted(set(records), key=lambda record: not record.is_erased)
+            yield [place % (1 << _PLACE_BITS) for place in places]
 
     def _record_at(self, place: int) -> Record:
         offset, number = divmod(place, len(self._maps))

@@ -44,6 +44,11 @@ def everything(store_id: str = "*") -> list[Shelved]:
     return sorted(found, key=lambda each: each.manifest.time, reverse=True)
 
 
+def of_place(store: Path) -> list[Shelved]:
+    """Those of this store, and of earlier ones in its place. Newest first."""
+    return [each for each in everything() if each.manifest.store == str(store)]
+
+
 def of_repository(store: Path) -> list[Shelved]:
     """Those of this store, of an earlier one in its place, and of other clones. Newest first."""
     shelved = everything()

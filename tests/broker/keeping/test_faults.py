@@ -87,15 +87,29 @@ def test_a_flipped_bit_is_reported_with_the_way_out_and_the_rest_is_salvaged(sto
     assert (client.verify().ok, client.verify().lost) == (True, 1)
 
 
-def test_a_salvage_fills_gaps_from_the_automatic_backups(store, client):
+@pytest.mark.parametrize("emptied", [["log.mdb"], ["log.mdb", "store.json"]])
+def test_a_salvage_fills_gaps_from_the_automatic_backups(store, client, emptied):
     write_store(store, *NOTES)
     client.status()
     (backup,) = eventually(client.backups)
     client.stop_broker()
-    (store / "log.mdb").write_bytes(b"")
+    for name in emptied:
+        (store / name).write_bytes(b"")
     assert backup.path in finish(repairs.diagnose(store, "")).remedies[1]
     done = finish(repairs.salvage(store))
     assert (done.lost, done.entries) == ((), 5)
+
+
+def test_a_salvage_takes_nothing_from_an_earlier_store_in_the_same_place(store, client):
+    write_store(store, *NOTES)
+    client.status()
+    eventually(client.backups)
+    client.stop_broker()
+    shutil.rmtree(store)
+    write_store(store, Remember("newer", "Another history."))
+    (store / "store.json").write_bytes(b"")
+    done = finish(repairs.salvage(store))
+    assert (done.lost, done.head, done.entries) == ((), 1, 1)
 
 
 def test_after_a_fatal_signal_every_page_is_examined_before_the_log_is_mapped(tmp_path):
