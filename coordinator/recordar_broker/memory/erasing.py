@@ -1,6 +1,7 @@
 """Deciding an erasure. It only appends the marker: the bytes go when a broker sees that."""
 
 import re
+from collections.abc import Iterator
 
 from recordar_broker.core.rules import Past, Steps, Turn, decides
 from recordar_broker.core.state import State
@@ -9,7 +10,7 @@ from recordar_broker.memory.state import hash_key
 from recordar_broker.protocol.base import Command, Done, Fact
 from recordar_broker.protocol.events import unpack
 from recordar_broker.protocol.keeping import Erase, Erased, EraseMessage
-from recordar_broker.protocol.memory import EntryFact
+from recordar_broker.protocol.memory import Entry, EntryFact
 from recordar_broker.protocol.messages import MessageSent
 from recordar_broker.protocol.wire import Progress
 
@@ -44,18 +45,22 @@ def marker_of(state: State, seq: int) -> int | None:
 
 
 def find_mentions(log: Past, key: str, until: int) -> Steps[tuple[list[str], list[int]]]:
-    """The other entries that ever named a key, and the messages that did."""
-    named, needle = re.compile(rf"(?<![\w-]){re.escape(key)}(?![\w-])").search, key.encode()
+    """The other entries that ever named a key, in any letter case, and the messages that did."""
+    named = re.compile(rf"(?<![\w-]){re.escape(key)}(?![\w-])", re.IGNORECASE).search
+    needle = max(re.split(r"[^ -~]", key), key=len).encode().lower()  # Bytes fold only ASCII.
     keys: set[str] = set()
     messages: list[int] = []
     for page in pages(log, 0, until):
-        for event in (unpack(packed) for packed in page if needle in bytes(packed.fact)):
+        for event in (unpack(packed) for packed in page if needle in bytes(packed.fact).lower()):
             match event.fact:
-                case EntryFact(entry) if any(
-                    map(named, (entry.content, *entry.tags, *entry.links))
-                ):
+                case EntryFact(entry) if any(map(named, _texts(entry))):
                     keys.add(entry.key)
                 case MessageSent(text) if named(text):
                     messages.append(event.seq)
         yield Progress("looking for mentions", page[-1].seq, until)
     return sorted(keys), messages
+
+
+def _texts(entry: Entry) -> Iterator[str]:
+    fields = entry.key, entry.content, entry.file, entry.path_scope, *entry.tags, *entry.links
+    return filter(None, fields)

@@ -47,6 +47,15 @@ def test_a_byte_search_finds_nothing_of_an_erased_entry(scratch, store, client, 
     assert client.restore_backup().entries == 1
 
 
+def test_a_mention_counts_in_any_letter_case_and_in_any_field(client):
+    client.remember("álvaro", "A customer.")
+    client.remember("capital", "Álvaro asked for it.")
+    client.remember("álvaro/address", "Elsewhere.")
+    client.remember("filed", "A contract.", file="customers/álvaro.md")
+    client.remember("scoped", "A folder.", path_scope="customers/álvaro/**")
+    assert client.erase("álvaro").mentions == ("capital", "filed", "scoped", "álvaro/address")
+
+
 def test_an_erasure_lists_mentions_and_keeps_an_old_export_out(client, join):
     client.remember("db", "Postgres.")
     client.remember("linked", "See elsewhere.", links="depends_on:db")
