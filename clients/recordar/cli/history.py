@@ -1,5 +1,6 @@
 """Looking back, and undoing."""
 
+import os
 import shlex
 from collections.abc import Iterable
 from functools import partial
@@ -143,7 +144,9 @@ def replay(
     if as_json:
         return output.print_json(built)
     output.say(f"Built {built.store}, which ends at event {built.head}.")
-    return output.remark(f"Look at it with: recordar list --store {shlex.quote(built.store)}")
+    local = "RECORDAR_REMOTE= " * bool(os.environ.get("RECORDAR_REMOTE"))  # It wins over --store.
+    command = f"{local}recordar list --store {shlex.quote(built.store)}"
+    return output.remark(f"Look at it with: {command}")
 
 
 @click.command()

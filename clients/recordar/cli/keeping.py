@@ -110,7 +110,8 @@ def erase_message(event: str, yes: bool, as_json: bool) -> None:
     """Erase a message for good. `recordar log --kind message` shows each one's EVENT."""
     client, seq = visit(), inputs.required("event", inputs.integer("event", event, least=1), "42")
     for message in client.events(since=seq - 1, until=seq, kinds="message"):
-        confirm(f"{message.agent} {narrate(message)}. Erase it? This cannot be undone.", yes=yes)
+        question = f"{message.agent} {narrate(message)}. Erase it? This cannot be undone."
+        confirm(question, yes=yes or message.fact is None)
     with output.progress() as progress:
         report_erasure(client.erase_message(seq, progress=progress), as_json)
 
@@ -139,7 +140,7 @@ def _salvaged(done: Replacement) -> None:
             output.say(f"Lost {_events(lost)}: ", display.clipped(", ".join(spans), 400))
         output.remark(f"If there were events after {done.head}, they could not be read.")
     if done.set_aside:
-        output.remark(f"The damaged store is in {done.set_aside}")
+        output.remark(f"The old store is in {done.set_aside}")
 
 
 def _contents(events: int, entries: int) -> str:

@@ -120,7 +120,7 @@ def _plan_entry(plan: Plan, events: Sequence[Event], chosen: set[int]) -> None:
 
 
 def _undo(present: Entry, target: Entry, version: int) -> Undo:
-    if (present.status == "active") == (target.status == "active"):
+    if version and (present.status == "active") == (target.status == "active"):
         return Undo(present.key, "roll_back", version)
     return Undo(present.key, "bring_back" if target.status == "active" else "forget", version)
 

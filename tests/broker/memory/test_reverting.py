@@ -66,6 +66,13 @@ def test_a_sessions_changes_are_undone_and_the_revert_can_be_reverted(world):
     assert memory(world) == after
 
 
+def test_an_entry_that_was_new_is_listed_as_forgotten_whatever_its_status(world):
+    world.ask(Remember("successor", "Good."), BOB)
+    world.ask(Remember("new", "Bad."), ADA)
+    world.ask(Supersede("new", "successor"), ADA)
+    assert [undo.action for undo in revert(world, BY_ADA).reverted] == ["forget"]
+
+
 def test_what_others_changed_since_is_left_alone_until_that_is_reverted_too(world):
     world.ask(Remember("key", "First."))
     world.ask(Remember("key", "Ada's."), ADA)
