@@ -37,6 +37,10 @@ def keys(client, query, **options):
     return [entry.key for entry in client.recall(query, **options)]
 
 
+def test_the_runtime_keeps_no_telemetry(client, scratch_home):
+    assert not list(scratch_home.rglob(".onnxruntime"))
+
+
 def test_most_paraphrases_find_their_note(client):
     questions = LABELLED["questions"]["paraphrases"]
     found = [key in keys(client, question, limit=5) for question, key in questions.items()]
