@@ -118,13 +118,15 @@ def company(
             brief = replace(session, files=session.files[:_FILES_SHOWN])
             kept_sessions += [brief] if budget.spend(_session_cost(brief, budget)) else []
     missing = {
-        "sessions": len(sessions) - len(kept_sessions),
-        "conflicts": len(conflicts) - len(kept_conflicts),
-        "touched files": sum(max(len(session.files) - _FILES_SHOWN, 0) for session in sessions),
+        "session": len(sessions) - len(kept_sessions),
+        "conflict": len(conflicts) - len(kept_conflicts),
+        "touched file": sum(max(len(session.files) - _FILES_SHOWN, 0) for session in sessions),
     }
     budget.left += _TABLE_HEAD * (bool(conflicts) - bool(kept_conflicts))
     budget.left += _TABLE_HEAD * (bool(sessions) - bool(kept_sessions))
-    told = ", ".join(f"{count} {what}" for what, count in missing.items() if count)
+    told = ", ".join(
+        f"{count} {what}{'s' * (count > 1)}" for what, count in missing.items() if count
+    )
     remarks = [f"Left out: {told}. See memory_sessions."] if told else []
     return tuple(kept_sessions), tuple(kept_conflicts), remarks
 

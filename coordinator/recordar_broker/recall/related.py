@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime
+from functools import lru_cache
 from itertools import islice
 
 import numpy as np
@@ -91,15 +92,23 @@ def _linked(index: Index, entry: Entry, now: datetime) -> Iterator[tuple[str, st
 def _clues(index: Index, entry: Entry) -> dict[str, float]:
     """The entry's rarest terms that another entry has too, each with its rarity."""
     terms = index.terms_of(entry)
+    trappings = _trappings(entry.path) if entry.path else []
     clues: dict[str, float] = {}
     postings = 0
     for count, term in sorted(zip(index.postings.counts(terms), terms, strict=True)):
         if len(clues) == _CLUES or (clues and postings + count > _POSTINGS):
             break
-        if count > 1 and _tells(term):
+        if count > 1 and _tells(term) and terms[term] > trappings.count(term):
             postings += count
             clues[term] = index.rarity(count) * (2 if " " in term else 1)
     return clues
+
+
+@lru_cache(maxsize=1024)
+def _trappings(path: str) -> list[str]:
+    """The terms of a file's folders and type. To be under `src`, or in Python, is no relation."""
+    folders, _, name = path.rpartition("/")
+    return words.terms(words.chunks(f"{folders} {name.partition('.')[2]}"), spanish=False)
 
 
 def _tells(term: str) -> bool:

@@ -30,6 +30,12 @@ def test_stop_words_numbers_and_signs_make_no_relation(save):
     assert save("two", "It is the bolt para la nube == 20").related == ()
 
 
+def test_a_folder_or_a_type_of_file_makes_no_relation_but_a_name_does(save):
+    save("one", "Apples", file="src/shop/cart.py")
+    assert save("two", "Bolts", file="src/shop/mail.py").related == ()
+    assert reasons(save("three", "Clouds", file="web/cart.ts")) == {"one": "shared word: cart"}
+
+
 def test_quality_adds_up_its_five_factors_and_fades(world, save):
     assert save("bare", "same same").entry.quality == 0.15
     content = " ".join(f"word{number}" for number in range(30))
