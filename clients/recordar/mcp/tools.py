@@ -27,6 +27,8 @@ _SIZE = {"limit": _WHOLE, "budget_tokens": _WHOLE, "explain": _FLAG}
 _MOST_ROWS = 50
 _MOST_CHARACTERS, _MOST_TOKENS = 20_000, 6000
 """Hosts cut a result that is much longer, and its notices with it."""
+_TOKENS_EACH = 150
+"""Whoever raises `limit` far wants that many entries, whatever they come to."""
 
 
 @tool(
@@ -65,9 +67,9 @@ async def memory_recall(call: Call) -> Result:
     options = call.take("query category tags from_date to_date as_of limit budget_tokens explain")
     options |= {"keys": call["keys"] or ids, "file": call["file"] or call["path_scope"]}
     found = await call.session.recall(**options, rendering=call.format)
-    is_sized = call.format == "json" or any(map(options.get, ("keys", "limit", "budget_tokens")))
+    is_sized = call.format == "json" or any(map(options.get, ("keys", "budget_tokens")))
     if not is_sized and sum(len(entry.content) for entry in found) > _MOST_CHARACTERS:
-        options["budget_tokens"] = _MOST_TOKENS
+        options["budget_tokens"] = max(_MOST_TOKENS, _TOKENS_EACH * len(found))
         found = await call.session.recall(**options)
     return Result(asdict(found), report.recalled(found))
 

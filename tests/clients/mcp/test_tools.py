@@ -68,6 +68,7 @@ async def test_a_huge_note_is_cut_unless_it_is_asked_for_by_key(claude):
     assert len(await claude.text("smart_recall", intent="ledger")) < 8000
     found = await claude.recall(query="ledger")
     assert found["entries"][0]["marks"] == "cut" and "ledger" in found["note"]
+    assert await claude.recall(query="ledger", limit=3) == found
     (whole,) = (await claude.recall(keys=["ledger"]))["entries"]
     assert (whole["content"], whole["version"]) == (content, 1)
 
