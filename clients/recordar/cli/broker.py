@@ -97,7 +97,8 @@ def _change(name: str, written: str | None) -> Settings:
     default = getattr(Settings(), name)
     read = _READERS.get(type(default), inputs.text)
     settings = change_settings(project(), **{name: read(name, written)})
-    output.remark("A running broker reads its settings when it starts: `recordar stop` ends it.")
+    if name in ("observe", "remote"):
+        output.remark("Agents that are already at work may keep the old value until they restart.")
     return settings
 
 
