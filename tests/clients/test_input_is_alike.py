@@ -54,6 +54,22 @@ def test_loose_input_gives_the_same_entry(shop, visitor, capsys):
         assert (entry.file, entry.path_scope) == ("src/types.ts:1", "src/**")
 
 
+def test_a_file_may_be_named_as_an_editor_or_a_forge_names_it(shop, visitor):
+    def file_of(written):
+        return visitor.remember("named", "Named", file=written).entry.file
+
+    assert file_of((shop / "src" / "my types.ts").as_uri()) == "src/my types.ts"
+    assert file_of("src/types.ts#L3") == "src/types.ts:3"
+    assert file_of("src/types.ts#L3-L9") == "src/types.ts:3-9"
+
+
+def test_the_timeout_of_a_connection_is_loose_too(shop):
+    with connect(shop, join=False, timeout="1m") as client:
+        assert client.cautions("docs/none.md", limit="3").entries == ()
+    with pytest.raises(InvalidInput, match=r"^timeout: "):
+        connect(shop, timeout="soon")
+
+
 @pytest.mark.parametrize(
     ("field", "value", "cause"),
     [
@@ -65,6 +81,7 @@ def test_loose_input_gives_the_same_entry(shop, visitor, capsys):
         ("category", "idea", "decision, pattern"),
         ("ttl", "soon", "no time"),
         ("file", "../elsewhere.py", "outside the repository"),
+        ("file", "https://example.com/src/types.ts", "outside the repository"),
         ("tags", ";".join(map(str, range(65))), "limit is 64"),
         ("links", ";".join(map(str, range(257))), "limit is 256"),
         ("unset", "key", "none of"),

@@ -1,5 +1,6 @@
 """Saving, forgetting and reading entries."""
 
+import re
 from collections.abc import Iterable
 from datetime import date, datetime
 from functools import cache, lru_cache
@@ -146,6 +147,8 @@ class MemoryOperations(Client):
         written = (inputs.text(field, value) or "").strip()
         if not written:
             return None
+        if "#L" in written:
+            written = re.sub(r"#L(\d+)(?:(-)L?(\d+))?$", r":\1\2\3", written)
         path = without_line(written)
         return locate(self.project, path, field).path + written[len(path) :]
 

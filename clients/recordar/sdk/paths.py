@@ -20,8 +20,8 @@ def locate(project: Project, path: str, field: str = "paths") -> File:
 
     The root itself is `**`. Symbolic links are followed only to get into the repository.
     """
-    written = path.replace("\\", "/")
-    if "\0" not in written and (os.name == "nt" or not _DRIVE.match(written)):
+    written = _from_url(path) if "://" in path else path.replace("\\", "/")
+    if written is not None and "\0" not in written and not _is_foreign(written):
         absolute = _absolute(project, written)
         found = _within(project, absolute) or _within(project, os.path.realpath(absolute))
         if found:
@@ -55,6 +55,19 @@ def file_hash(project: Project, path: str) -> str:
         return ""
     rest = str(max(found.st_size - _HASHED_BYTES, 0)).encode()
     return blake2b(data + rest, digest_size=8).hexdigest()
+
+
+def _from_url(url: str) -> str | None:
+    """Editors name a file by a `file:` URL. No other kind is a path."""
+    from urllib.request import url2pathname
+
+    if not url.startswith("file:///"):
+        return None
+    return url2pathname(url.removeprefix("file://")).replace("\\", "/")
+
+
+def _is_foreign(path: str) -> bool:
+    return os.name != "nt" and bool(_DRIVE.match(path))
 
 
 def _absolute(project: Project, path: str) -> str:

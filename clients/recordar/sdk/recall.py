@@ -28,6 +28,7 @@ from recordar_broker.protocol.recall import (
 )
 from recordar_broker.protocol.semantic import CheckModel, ModelStatus
 
+_CAUTIONS = 20
 _FIXES_PER_REQUEST = 400
 
 
@@ -97,10 +98,11 @@ class RecallOperations(MemoryOperations):
         return replace(briefing, entries=mark_stale(self.project, briefing))
 
     @operation
-    def cautions(self, *paths: str, limit: int = 20) -> Steps[Recalled]:
+    def cautions(self, *paths: str, limit: inputs.Number = None) -> Steps[Recalled]:
         """The warnings, bugs and decisions tied to these files, by `file` or `path_scope`."""
         located = filter(None, (self._path("paths", path) for path in paths))
-        found = yield from self.ask(Cautions(tuple(map(without_line, located)), limit))
+        most = inputs.integer("limit", limit, least=1) or _CAUTIONS
+        found = yield from self.ask(Cautions(tuple(map(without_line, located)), most))
         return replace(found, entries=mark_stale(self.project, found))
 
     @operation

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from typing import Literal, Self, TypeVar
 
+from recordar.sdk import inputs
 from recordar.sdk.client import session_id
 from recordar.sdk.control import ControlOperations
 from recordar.sdk.history import HistoryOperations
@@ -20,6 +21,8 @@ from recordar.sdk.team import TeamOperations
 from recordar_broker.protocol.errors import NoProject, Unavailable
 from recordar_broker.protocol.machine import own_process
 from recordar_broker.protocol.presence import Join, Leave
+
+_TIMEOUT_SECONDS = 30.0
 
 
 class Operations(
@@ -76,14 +79,14 @@ def connect(
     store: StrPath | None = None,
     conversation: str | None = None,
     join: bool = True,
-    timeout: float = 30.0,
+    timeout: inputs.Duration = None,
 ) -> Session:
     """Join the agents at work in a project, starting its broker if need be.
 
     Processes that give the same `conversation` are one session. Without `join`, the client reads
     and saves without appearing as a session, as the CLI does.
     """
-    return run(_open(Session, Link(project, store, timeout=timeout), agent, conversation, join))
+    return run(_open(Session, _link(project, store, timeout), agent, conversation, join))
 
 
 def aconnect(
@@ -93,11 +96,15 @@ def aconnect(
     store: StrPath | None = None,
     conversation: str | None = None,
     join: bool = True,
-    timeout: float = 30.0,
+    timeout: inputs.Duration = None,
 ) -> Held[AsyncSession]:
     """`connect` for `async with`, or for `await` and a later `close`."""
-    opening = _open(AsyncSession, Link(project, store, timeout=timeout), agent, conversation, join)
+    opening = _open(AsyncSession, _link(project, store, timeout), agent, conversation, join)
     return Held(opening, Operations.close.steps)
+
+
+def _link(project: StrPath | None, store: StrPath | None, timeout: inputs.Duration) -> Link:
+    return Link(project, store, timeout=inputs.seconds("timeout", timeout) or _TIMEOUT_SECONDS)
 
 
 def _open(kind: type[S], link: Link, agent: str, conversation: str | None, join: bool) -> Steps[S]:
