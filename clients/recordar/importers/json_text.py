@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from recordar.importers.items import Unclear
@@ -19,6 +20,7 @@ _COMMENT = r"//[^\n]*+|/\*(?:[^*]++|\*(?!/))*+(?:\*/)?"
 _GAP = re.compile(rf"(?:[\s,:\x1a]++|```\w*|{_COMMENT})*+")
 _TOKEN = re.compile(rf'{_STRING}|{_COMMENT}|[\[\]{{}}"]', re.DOTALL)
 _SCALAR = re.compile(rf'{_STRING}|[^\s,:\[\]{{}}"]+|.', re.DOTALL)
+_JOINT = re.compile(r"[\s,\ufeff]*+(?=\{)")
 _NOT_JSON = re.compile(rf"({_STRING}?)|{_COMMENT}|,(?=\s*+[\]}}])", re.DOTALL)
 
 
@@ -43,7 +45,22 @@ def in_lines(source: Source) -> Values:
     for number, line in source.lines():
         text = line.strip().strip("\x1a").removesuffix(",")
         if text and not text.startswith(("#", "//", "```")):
-            yield conflict_marker(number, line) or decode(number, text)
+            value = conflict_marker(number, line) or decode(number, text)
+            may_be_several = isinstance(value, Unclear) and text.startswith("{")
+            yield from _side_by_side(number, text) if may_be_several else (value,)
+
+
+def _side_by_side(number: int, text: str) -> Values:
+    """server-memory ends its file without a line break, so joining files joins two records."""
+    at = 0
+    with suppress(ValueError, RecursionError):
+        while True:
+            value, end = _DECODER.raw_decode(text, at)
+            if not (joint := _JOINT.match(text, end)):
+                break
+            yield number, value
+            at = joint.end()
+    yield decode(number, text[at:])
 
 
 def in_document(source: Source) -> Values:

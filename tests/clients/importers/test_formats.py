@@ -88,6 +88,14 @@ def test_a_graph_keeps_its_types_observations_and_relations():
     assert (notes["Estación"].category, notes["Depot"].content) == ("decision", "Depot (place)")
 
 
+@pytest.mark.parametrize("joint", ["", "\ufeff", ", "])
+def test_records_of_files_that_were_joined_may_share_a_line(joint):
+    files = lines(entity("A", "a"), entity("B", "}{")), lines(entity("C", "c")), '{"type":"ent'
+    found = read(joint.join(files), "memory.jsonl")
+    assert [found.notes[key].content for key in "ABC"] == ["a", "}{", "c"]
+    assert found.remarks == [(2, "skipped")]
+
+
 def test_a_rough_graph_gives_what_is_clear_and_names_the_rest():
     records = '{"type":"ent', relation("A", "Gone"), relation("Gone", "A"), entity("A", "one")
     found = read(lines(*records, "[1]", entity("A", "one", "two") | {"extra": 1}), "memory.jsonl")
