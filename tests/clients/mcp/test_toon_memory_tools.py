@@ -76,6 +76,11 @@ async def test_context_shows_nothing_private_or_hidden(trams, format):
             assert (json.loads if format == "json" else toon_format.loads)(text)
 
 
+async def test_a_suggestion_with_only_private_matches_says_that_there_is_none(trams):
+    async with in_process(trams, toolset=TOOLSET) as agent:
+        assert await agent.suggest(context="Walrus") == {"entries": "none"}
+
+
 async def test_context_tells_of_the_working_copy(agent):
     focus = json.loads(await call(agent, "context_focus", task="fares"))
     assert focus["files_by_name"] == [{"file": "src/fares.py"}]

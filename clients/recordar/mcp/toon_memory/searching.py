@@ -16,8 +16,10 @@ from recordar.mcp.toon_memory.shared import (
     altered,
     count,
     first_line,
+    joined,
     public,
     result,
+    shown,
     text,
     tool,
     words,
@@ -101,7 +103,7 @@ async def memory_suggest(call: Call) -> Result:
     limit = count(call, 5)
     found = await call.session.recall(call["context"], limit=2 * limit)
     found = replace(found, entries=public(found)[:limit])
-    return Result(asdict(found), report.recalled(found))
+    return joined(Result(asdict(found), report.recalled(found)), shown("entries", found))
 
 
 @tool(
