@@ -55,7 +55,7 @@ class Agent:
 
         files = []
         for path in self.event.paths:
-            with suppress(InvalidInput):
+            with suppress(InvalidInput, UnicodeError):
                 path = os.path.join(*self.event.folders[:1], os.path.expanduser(path))
                 files.append(locate(self.project, path))
         return tuple(file for file in files if file.path != "**")

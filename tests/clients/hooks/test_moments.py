@@ -171,6 +171,8 @@ def test_paths_count_from_the_agents_folder_and_only_inside_the_repository(shop,
     chat = Chat(shop / "src")
     for path in ("a.py", "../README.md", worktree / "b.py", shop.parent / "plan.md", "a\0b", ".."):
         chat.after(path)
+    chat.after("half \ud83d.py")
+    assert not (shop / ".git/recordar/hook-failures.log").exists()
     assert files_by_session(viewer) == {chat.session: ("README.md", "b.py", "src/a.py")}
 
 
