@@ -77,6 +77,7 @@ def init(
 
     plan = planned()
     _show(plan, lines=dry_run, nothing="Nothing to change.")
+    _warn_of_hidden_files(plan, hosts)
     if not dry_run:
         if plan.changes:
             confirm("Write these?", yes=yes)
@@ -237,6 +238,17 @@ def _show_lines(change: Change) -> None:
         if not line.startswith("@@"):
             shown = display.clipped(line, _DIFF_CHARACTERS)
             output.block(shown, prefix="        ", style=_STYLES[line[0]])
+
+
+def _warn_of_hidden_files(plan: Plan, hosts: Sequence[Host]) -> None:
+    """Codex needs an AGENTS.md, and some hosts that find one no longer read CLAUDE.md."""
+    for host in HOSTS.values():
+        if host.reads_one_file and (host in hosts or is_installed(host)):
+            for old, new in (map(plan.scope.shown, pair) for pair in plan.hidden_from(host)):
+                output.warn(
+                    f"{host.title} will read the new {new} instead of {old}. To keep both, "
+                    f"tell it there to read {old}, or make {new} a link to {old} first."
+                )
 
 
 def _show_obstacles(plan: Plan, *, is_removal: bool) -> None:

@@ -103,6 +103,7 @@ _TABLE = (
         plugin=Files(".opencode/plugins/recordar.js", f"{_OPENCODE}/plugins/recordar.js"),
         steps="Restart it. Its first start with a plugin needs the network, or "
         "npm_config_offline=true.",
+        reads_one_file=True,
     ),
     Host(
         "cursor",
@@ -135,7 +136,7 @@ _TABLE = (
         "VS Code Copilot",
         f"code | code-insiders | copilot | {{apps}}/Code/User | {_COPILOT}",
         ServerList(Files(".mcp.json", f"{_COPILOT}/mcp-config.json"), extra=_STDIO),
-        _AGENTS,
+        Files("AGENTS.md | CLAUDE.md | AGENTS.md"),  # It reads both.
         HookFile(
             Files(".github/hooks/recordar.json", f"{_COPILOT}/hooks/recordar.json"),
             # Without matchers: one runtime ignores them, and the other has its own tool names.
@@ -178,13 +179,13 @@ _TABLE = (
             "context_servers",
             project=THE_PROJECT,
         ),
-        # It reads only the first of these, so a new one would hide the user's.
         Files(
             ".rules | .cursorrules | .windsurfrules | .clinerules | "
             ".github/copilot-instructions.md | AGENT.md | AGENTS.md | CLAUDE.md | GEMINI.md | "
             "AGENTS.md"
         ),
         steps="Trust the project, and switch on recordar in the agent panel's settings.",
+        reads_one_file=True,
     ),
     Host(
         "continue",

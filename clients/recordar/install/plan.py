@@ -76,6 +76,15 @@ class Plan:
     def parts(self, host: Host) -> list[Part]:
         return [self._chosen(candidates) for candidates in self.scope.candidates(host)]
 
+    def hidden_from(self, host: Host) -> list[tuple[Path, Path]]:
+        """Each file that the host would stop reading, and the new one that it would prefer."""
+        return [
+            (old, new)
+            for candidates in self.scope.candidates(host)
+            if (old := next((part.path for part in candidates if part.path.is_file()), None))
+            and (new := self._chosen(candidates).path) != old
+        ]
+
     def hosts_set_up(self) -> list[Host]:
         """By the receipt, or by a part that no other host shares: it may have come by git."""
         listed = {

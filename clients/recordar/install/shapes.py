@@ -86,6 +86,8 @@ class Host:
     plugin: Files | None = None
     steps: str = "Restart it."
     """What the user still has to do."""
+    reads_one_file: bool = False
+    """Of instructions. Then a file that another host needs may hide the user's from this one."""
 
 
 def expand(candidates: Candidates, base: Path) -> list[Path]:

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -140,7 +141,13 @@ def test_a_block_without_its_end_is_not_guessed_at(cli, repo):
 
 
 @pytest.mark.parametrize(
-    ("host", "theirs"), [("claude", "AGENTS.md"), ("opencode", "CLAUDE.md"), ("zed", ".rules")]
+    ("host", "theirs"),
+    [
+        ("claude", "AGENTS.md"),
+        ("opencode", "CLAUDE.md"),
+        ("vscode", "CLAUDE.md"),
+        ("zed", ".rules"),
+    ],
 )
 def test_no_new_file_hides_the_users_instructions(cli, repo, host, theirs):
     write(repo, {theirs: "Mine\n"})
@@ -150,6 +157,15 @@ def test_no_new_file_hides_the_users_instructions(cli, repo, host, theirs):
         "CLAUDE.md",
     } <= {theirs}
     assert "memory_smart_recall" in (repo / theirs).read_text()
+
+
+def test_a_file_that_one_host_needs_and_that_hides_the_users_from_another_is_named(cli, repo):
+    write(repo, {"CLAUDE.md": "Mine\n"})
+    said = cli("init --agent claude,codex,opencode,vscode,zed --dry-run")
+    hidden = re.findall(r"(\w+) will read the new AGENTS.md instead of CLAUDE.md", said)
+    assert hidden == ["OpenCode", "Zed"]
+    (repo / "AGENTS.md").symlink_to("CLAUDE.md")
+    assert "instead of" not in cli("init --agent codex,opencode,zed --dry-run")
 
 
 def test_nothing_is_written_in_a_dry_run_or_without_consent(cli, repo, files):
