@@ -31,6 +31,7 @@ def test_the_host_connects_to_the_server(user, host):
 
 
 def test_claude_code_runs_the_hooks_that_start_and_end_a_session(user):
+    user.recordar("status")  # On a busy machine, starting the broker outlasts a hook's deadline.
     user.run("claude", "--init-only")
     assert lives(user.repo) == [("claude", "left")]
 
