@@ -140,7 +140,7 @@ def _files_in_hand(reading: Reading, intent: str) -> list[str]:
         for path in presence.authors[caller.worktree]
         if not presence.changes[path][caller.worktree].inherited
     )
-    return list(dict.fromkeys([*_named(intent), *touched, *changed]))[:_MOST]
+    return list(dict.fromkeys([*_named(intent, caller.root), *touched, *changed]))[:_MOST]
 
 
 def _of_kinds(
@@ -151,8 +151,9 @@ def _of_kinds(
     return [hit for slots in kinds for hit in _by_merit(index, slots, allowed, "warning")]
 
 
-def _named(intent: str) -> Iterator[str]:
-    for path in _PATH.findall(intent[:2000].replace("\\", "/")):
+def _named(intent: str, root: str) -> Iterator[str]:
+    text, root = intent[:2000].replace("\\", "/"), root.replace("\\", "/")
+    for path in _PATH.findall(text.replace(f"{root}/", "./") if root else text):
         yield path.rstrip("./").removeprefix("./")
 
 

@@ -63,6 +63,13 @@ def test_a_file_is_in_hand_when_touched_observed_or_named(world, save, how):
     assert ("fact", "warning") not in reasons(found)
 
 
+def test_an_intent_may_name_a_file_by_its_absolute_path(world, save):
+    save("ledger", "Rounds half to even")
+    save("care", "Mind the locks", category="warning", path_scope="*.py")
+    found = world.ask(SmartRecall(f"fix the ledger in {CLAUDE.root}/pool.py"), CLAUDE)
+    assert reasons(found) == [("ledger", "match"), ("care", "warning")]
+
+
 def test_cautions_are_the_warnings_and_decisions_tied_to_a_path(world, save):
     save("why", "One pool", category="decision", file="db/pool.py:7")
     save("care", "Mind the locks", category="warning", path_scope="db/**")
