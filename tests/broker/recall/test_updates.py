@@ -102,3 +102,9 @@ def test_the_last_of_a_chain_of_updates_leads(save, find):
 def test_notes_about_different_files_do_not_update_each_other(save):
     save("api", "Upload limit is 10 MB", file="api.py")
     assert save("admin", "Upload limit is now 25 MB", file="admin.py").may_supersede == ()
+
+
+def test_to_pin_the_old_note_does_not_offer_to_supersede_the_new(save):
+    save("old", "Session timeout is 10 minutes")
+    save("new", "Session timeout is 30 minutes")
+    assert save("old", None, pin=True).may_supersede == ()
