@@ -131,16 +131,20 @@ def _without_broker(store: Path) -> Iterator[None]:
 
 def _own_copies(store: Path) -> Steps[tuple[list[Path], int]]:
     """The log, the backups that can fill its gaps, and a head that it once had."""
-    log, shelved = store / LOG_FILE, shelf.of_place(store)
+    log, shelved, identity = store / LOG_FILE, shelf.of_place(store), None
     with suppress(StoreDamaged):
-        if identity := read_identity(store):
-            ours = (each.path for each in shelved if each.manifest.store_id == identity.id)
-            return [log, *ours], identity.reached
-    # With the id gone too, the newest backup may be of another store that once lay here.
-    paths = [log, *(each.path for each in shelved[:1])]
-    with remains_of(*paths) as remains:
-        yield from remains.survey()
-        return (paths if remains.is_one_history() else [log]), 0
+        identity = read_identity(store)
+    ours = [each for each in shelved if identity and each.manifest.store_id == identity.id]
+    sure = [log, *(each.path for each in ours if each.manifest.store == str(store))]
+    # The others may be of a store that once lay here, or of one that this was copied from.
+    likely = [log, *(each.path for each in (ours if identity else shelved[:1]))]
+    reached = identity.reached if identity else 0
+    if likely != sure:
+        with remains_of(*likely) as remains:
+            yield from remains.survey()
+            if remains.is_one_history():
+                return likely, reached
+    return sure, reached
 
 
 def _fullest_backup(store: Path) -> Path:

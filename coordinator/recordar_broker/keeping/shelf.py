@@ -1,5 +1,6 @@
 """The automatic backups in the user's data folder, where they outlive the clone."""
 
+import os
 import re
 import subprocess
 from collections.abc import Iterable
@@ -16,6 +17,7 @@ from recordar_broker.log.files import PARTIAL
 from recordar_broker.log.interface import Log
 from recordar_broker.protocol.errors import Unavailable
 from recordar_broker.protocol.keeping import BACKUP_SUFFIX
+from recordar_broker.server.store import read_identity
 
 _GIT_SECONDS = 5
 
@@ -45,8 +47,19 @@ def everything(store_id: str = "*") -> list[Shelved]:
 
 
 def of_place(store: Path) -> list[Shelved]:
-    """Those of this store, and of earlier ones in its place. Newest first."""
-    return [each for each in everything() if each.manifest.store == str(store)]
+    """Those made in this store's place, or of this store before it was moved. Newest first.
+
+    A copy has its original's id, but the original is still there.
+    """
+    store_id = None
+    with suppress(OSError, Unavailable):
+        store_id = (identity := read_identity(store)) and identity.id
+    return [
+        each
+        for each in everything()
+        if each.manifest.store == str(store)
+        or (each.manifest.store_id == store_id and not os.path.exists(each.manifest.store))
+    ]
 
 
 def of_repository(store: Path) -> list[Shelved]:

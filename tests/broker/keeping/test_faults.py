@@ -100,6 +100,18 @@ def test_a_salvage_fills_gaps_from_the_automatic_backups(store, client, emptied)
     assert (done.lost, done.entries) == ((), 5)
 
 
+def test_backups_follow_a_store_that_moved_and_not_a_copy(store, client, scratch):
+    write_store(store, *NOTES)
+    client.status()
+    (backup,) = eventually(client.backups)
+    client.stop_broker()
+    (store / "log.mdb").write_bytes(b"")
+    assert finish(repairs.salvage(shutil.copytree(store, scratch / "copy"))).entries == 0
+    moved = store.rename(scratch / "moved")
+    assert backup.path in finish(repairs.diagnose(moved, "")).remedies[1]
+    assert finish(repairs.salvage(moved)).entries == 5
+
+
 def test_a_salvage_takes_nothing_from_an_earlier_store_in_the_same_place(store, client):
     write_store(store, *NOTES)
     client.status()
