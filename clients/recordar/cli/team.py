@@ -63,16 +63,20 @@ def leave(force: bool, as_json: bool) -> None:
 @json_option
 def status(as_json: bool) -> None:
     """Show the team, and what to do if something is wrong. Then the exit code is 1."""
-    membership = visit().team()
-    _show(membership, as_json)
+    _show(visit().team(), as_json)
+
+
+def _show(membership: Membership, as_json: bool) -> None:
+    """Exits with 1 if something is wrong."""
+    if as_json:
+        output.print_json(membership)
+    else:
+        _describe(membership)
     if membership.problem:
         raise click.exceptions.Exit(1)
 
 
-def _show(membership: Membership, as_json: bool) -> None:
-    if as_json:
-        output.print_json(membership)
-        return
+def _describe(membership: Membership) -> None:
     output.fields(
         [
             ("state", output.Styled(membership.state, "bold red" if membership.problem else "")),

@@ -5,8 +5,8 @@ from hashlib import blake2b
 
 from recordar_broker.core.rules import Steps
 from recordar_broker.log.interface import Behind
-from recordar_broker.log.record import GENESIS, Record, damaged, erased_by, parse
-from recordar_broker.protocol.errors import Unavailable
+from recordar_broker.log.record import GENESIS, Record, erased_by, parse
+from recordar_broker.protocol.errors import StoreDamaged, Unavailable
 from recordar_broker.server.store import FORMAT_VERSION
 from recordar_broker.team.database import Database
 
@@ -69,10 +69,10 @@ class PostgresLog:
         records: list[Record] = []
         chain = None if after else GENESIS
         for seq, (_, data) in enumerate(rows, max(after, 1)):
-            records.append(parse(data, seq, chain))
+            records.append(_sound(data, seq, chain))
             chain = records[-1].chain
         if not records or records[-1].seq <= after:
-            raise damaged(f"event {after + 1} is missing from the team's database")
+            raise _damaged(after + 1)
         return records[1:] if after else records
 
     def find(self, request: bytes) -> range | None:
@@ -122,6 +122,21 @@ class PostgresLog:
             "FROM unnest(%s::bigint[], %s::bytea[]) AS new (seq, record) "
             "WHERE project = %s AND events.seq = new.seq",
             [seq for seq, _ in rows],
-            [parse(data, seq, None).erased().to_bytes() for seq, data in rows],
+            [_sound(data, seq, None).erased().to_bytes() for seq, data in rows],
             self.project,
         )
+
+
+def _sound(data: bytes, seq: int, chain: bytes | None) -> Record:
+    try:
+        return parse(data, seq, chain)
+    except StoreDamaged as error:
+        raise _damaged(seq) from error
+
+
+def _damaged(seq: int) -> Unavailable:
+    """No `StoreDamaged`: the local store is sound, and no repair of it would help."""
+    return Unavailable(
+        f"Event {seq} is missing or damaged in the team's database. Restore the database, or "
+        "leave and join under a new --name, first on a machine that has every event."
+    )

@@ -130,6 +130,23 @@ def test_a_log_that_has_gone_back_or_forked_is_never_papered_over(machine, postg
     assert (keys(client), keys(other)) == (["mine"], ["more", "theirs"])
 
 
+@pytest.mark.parametrize(
+    "damage", ["DELETE FROM recordar.events", "UPDATE recordar.events SET record = 'x'"]
+)
+def test_a_damaged_row_is_blamed_on_the_database(machine, postgres, name, damage):
+    first, other = machine("shop"), machine("other", url=None)
+    for key in ("one", "two", "three"):
+        first.remember(key, "Text")
+    postgres.sql(f"{damage} WHERE project = %s AND seq = 2", name)
+    join = "team", "join", postgres.url, "--name", name
+    shown = run_cli(other.project.root, *join, check=False)
+    assert shown.returncode == 1 and "Event 2 is missing or damaged in the team's" in shown.stderr
+    for client in (first, other):
+        client.leave_team(force=True)
+        client.join_team(postgres.url, f"{name}-anew")
+    assert keys(other) == keys(first) != []
+
+
 def test_no_error_holds_the_password(machine, postgres):
     client = machine("shop", url=None)
     host = f"127.0.0.1:{postgres.port}"
