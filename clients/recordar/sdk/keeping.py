@@ -154,7 +154,7 @@ class KeepingOperations(Client):
 
 
 def _absolute(path: StrPath) -> str:
-    if not os.fspath(path) or "\0" in os.fspath(path):
+    if os.fspath(path) in ("", "-") or "\0" in os.fspath(path):
         raise InvalidInput.of("path", "is no file name", f"memory{BACKUP_SUFFIX}")
     return os.path.abspath(os.path.expanduser(path))
 

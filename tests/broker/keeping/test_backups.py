@@ -70,6 +70,8 @@ def test_a_backup_starts_over_after_an_erasure_and_replaces_no_other_file(scratc
     with pytest.raises(InvalidInput, match="is no backup"):
         client.backup(scratch / "thesis.txt")
     assert (scratch / "thesis.txt").read_text() == "Years of work."
+    with pytest.raises(InvalidInput, match="no file name"):
+        client.backup("-")
 
 
 def test_a_backup_that_is_not_whole_changes_nothing(world, tmp_path):
