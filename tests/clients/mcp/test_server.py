@@ -52,13 +52,13 @@ def test_requests_sent_just_before_stdin_closes_are_answered(shop):
         assert visitor.show("last-words").content == "Goodbye"
 
 
-def test_without_a_project_it_lists_tools_and_calls_say_why(scratch_home):
-    before = set(scratch_home.iterdir())
-    with Wire(scratch_home) as server:
+def test_without_a_project_it_lists_tools_and_calls_say_why(scratch, monkeypatch):
+    monkeypatch.setenv("HOME", str(scratch))
+    with Wire(scratch) as server:
         server.send("tools/list")
         assert len(server.receive()["result"]["tools"]) == 9
         assert "--project DIR" in server.call("smart_recall")
-    assert set(scratch_home.iterdir()) == before
+    assert not list(scratch.iterdir())
 
 
 def test_listing_tools_creates_no_store(repo):
