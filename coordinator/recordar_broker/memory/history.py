@@ -31,7 +31,7 @@ _STRIDE = 100
 _PAGE_EVENTS = 1000
 _PAGE_ENTRIES = 5000
 _PAGE_CHARACTERS = 4_000_000
-_BOOKKEEPING = {"version", "updated", "agent", "branch", "session"}
+_BOOKKEEPING = {"version", "updated", "written", "agent", "branch", "session"}
 _SUBSTANCE = [name for name in Entry.__struct_fields__ if name not in _BOOKKEEPING]
 
 

@@ -55,7 +55,7 @@ def saved(reading: Reading, save: Remember) -> Saved:
         entry=view(memory, entry, now),
         changed=fact is not None,
         related=related,
-        may_supersede=may_supersede if save.content is not None else (),  # A pin is no news.
+        may_supersede=may_supersede,
         masked=without_secrets(save)[1] if _has_mask(entry) else (),
         displaced=_displaced(reading, entry) if fact and fact.displaced else None,
     )

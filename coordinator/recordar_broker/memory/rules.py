@@ -37,8 +37,9 @@ def remember(state: State, save: Remember, turn: Turn) -> list[Fact]:
     if old is not None and old.content == new.content:
         return [Remembered(next_version(new, turn))]
     author = turn.caller
+    new = replace(next_version(new, turn), written=None)
     new = replace(new, agent=author.agent, branch=author.branch, session=author.session)
-    return [Remembered(next_version(new, turn), _displaced(state, old, turn))]
+    return [Remembered(new, _displaced(state, old, turn))]
 
 
 @decides(Forget)
@@ -76,7 +77,8 @@ def apply(memory: Memory, event: Event) -> None:
 
 
 def next_version(entry: Entry, turn: Turn) -> Entry:
-    return replace(entry, version=entry.version + 1, updated=turn.now)
+    written = entry.written or entry.updated
+    return replace(entry, version=entry.version + 1, updated=turn.now, written=written)
 
 
 def _erase(memory: Memory, marker: Erased, seq: int) -> None:

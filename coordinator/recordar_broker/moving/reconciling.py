@@ -57,7 +57,8 @@ def is_newer(note: Note, old: Entry, date: datetime, now: datetime) -> bool:
 
 def overwritten(old: Entry, note: Note, successor: str | None) -> Entry:
     """The entry with all that the note says, still with its old dates and author."""
-    changes = _given(note) | {"content": note.content}
+    written = old.written if note.content == old.content else None
+    changes = _given(note) | {"content": note.content, "written": written}
     if note.whole:
         emptied = {name: _DEFAULTS[name] for name in _OPTIONAL}
         whole = emptied | changes | {"tags": note.tags, "links": note.links}

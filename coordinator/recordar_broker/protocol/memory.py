@@ -41,6 +41,8 @@ class Entry(Value, frozen=True, kw_only=True, omit_defaults=True):
     version: int = 1
     created: datetime
     updated: datetime
+    written: datetime | None = None
+    """When the content last changed, if that was before this version."""
     agent: str = ""
     branch: str = ""
     session: str = ""

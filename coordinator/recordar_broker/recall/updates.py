@@ -16,14 +16,15 @@ def may_update(entry: Entry) -> bool:
 
 
 def updates(new: Entry, old: Entry) -> bool:
-    if new.updated < old.updated or new.id == old.id:
+    new_date, old_date = new.written or new.updated, old.written or old.updated
+    if new_date < old_date or new.id == old.id:
         return False
     if _differ(new.path, old.path) or _differ(new.path_scope, old.path_scope):
         return False
     return any(
         _replaces(newer, older)
         if newer.announces_change
-        else new.updated > old.updated and _same_but_for_the_value(newer, older)
+        else new_date > old_date and _same_but_for_the_value(newer, older)
         for newer in filter(_is_news, statements(new.content))
         for older in statements(old.content)
     )

@@ -108,3 +108,13 @@ def test_to_pin_the_old_note_does_not_offer_to_supersede_the_new(save):
     save("old", "Session timeout is 10 minutes")
     save("new", "Session timeout is 30 minutes")
     assert save("old", None, pin=True).may_supersede == ()
+
+
+@pytest.mark.parametrize("content", [None, "Upload limit is 10 MB"])
+def test_only_new_content_puts_the_old_note_ahead_again(save, find, content):
+    save("old", "Upload limit is 10 MB")
+    save("new", "Upload limit is now 25 MB")
+    save("old", content, tags=("files",))
+    assert find("upload limit is 10 MB") == ["new", "old"]
+    assert save("old", "Upload limit is now 50 MB").may_supersede == ("new",)
+    assert find("upload limit is 25 MB") == ["old", "new"]
