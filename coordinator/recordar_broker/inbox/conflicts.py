@@ -28,7 +28,10 @@ def tell(state: State, event: Event, change: ConflictsChanged) -> None:
             if before == now and has_only_grown:
                 continue
             if before is None or _is_worse(before, now) or topic in pending[reader]:
-                pending.put(reader, topic, notices.of_conflict(event, conflict, *now))
+                own = presence.changes[conflict.path].get(now[0].worktree)
+                is_inherited = own is not None and own.inherited
+                notice = notices.of_conflict(event, conflict, *now, is_inherited=is_inherited)
+                pending.put(reader, topic, notice)
 
 
 def _readers(presence: Presence, conflict: Conflict | None) -> dict[str, tuple[Party, Level]]:

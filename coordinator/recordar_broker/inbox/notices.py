@@ -20,12 +20,14 @@ _CAUSES = {
 }
 
 
-def of_conflict(event: Event, conflict: Conflict, own: Party, level: Level) -> Notice:
+def of_conflict(
+    event: Event, conflict: Conflict, own: Party, level: Level, *, is_inherited: bool
+) -> Notice:
     path, others = _short(conflict.path), [each for each in conflict.parties if each is not own]
     if level == "collision":
         rivals = {collision.worktree for collision in own.collisions}
         who = _parties([party for party in others if party.worktree in rivals])
-        whose = "This worktree's" if own.shared else "Your"
+        whose = "The main branch's" if is_inherited else "This worktree's" if own.shared else "Your"
         text = f"{whose} changes to {path} would not merge with those of {who}: {_why(own)}."
     elif level == "overlap":
         text = f"{path} is also being changed by {_parties(others)}."

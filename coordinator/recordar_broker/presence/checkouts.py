@@ -128,10 +128,11 @@ def _record(presence: Presence, report: Observed) -> None:
     for file in report.cleared:
         presence.changes.discard(file.path, file.worktree)
         presence.authors.discard(file.worktree, file.path)
-        for session, worktree in list(presence.touchers[file.path].items()):
-            if worktree == file.worktree:
-                presence.untouch(session, file.path)
+        _end_declared(presence, file.worktree, file.path)
     for change in report.changed:
+        old = presence.changes[change.path].get(change.worktree)
+        if change.inherited and old and not old.inherited:  # Merged, though it still counts.
+            _end_declared(presence, change.worktree, change.path)
         presence.changes.put(change.path, change.worktree, change)
         if change.path not in presence.authors[change.worktree]:
             residents = presence.residents[change.worktree]
@@ -141,6 +142,12 @@ def _record(presence: Presence, report: Observed) -> None:
         _amend(presence, worktree, clone=report.clone)
     for worktree, count in report.unlisted:
         _amend(presence, worktree, unlisted=count)
+
+
+def _end_declared(presence: Presence, worktree: str, path: str) -> None:
+    for session, at in list(presence.touchers[path].items()):
+        if at == worktree:
+            presence.untouch(session, path)
 
 
 def _amend(presence: Presence, worktree: str, **fields: object) -> None:

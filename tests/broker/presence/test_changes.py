@@ -204,3 +204,22 @@ def test_between_clones_the_outlines_decide(world, one, other, level):
     observe(world, change(CLAUDE, outline=one), clone="here")
     observe(world, change(CODEX, outline=other), clone="there")
     assert (conflict(world) and conflict(world).level) == level
+
+
+def test_a_declared_touch_ends_with_a_merge_that_another_worktree_still_lacks(world):
+    world.ask(Touch((File(CLAUDE.worktree, "a.py"),)), CLAUDE)
+    observe(world, change(CLAUDE), change(CODEX))
+    observe(world, change(CLAUDE, inherited=True))
+    world.ask(Acquire(("a.py",)), CODEX)
+    assert conflict(world).level == "overlap"
+
+    world.ask(Touch((File(CLAUDE.worktree, "a.py"),)), CLAUDE)
+    observe(world, change(CLAUDE, inherited=True, shared_with=(GEMINI.worktree,)))
+    assert conflict(world).level == "claimed"
+
+
+def test_what_came_with_the_main_branch_is_not_told_as_ones_own_change(world):
+    ours, theirs = colliding(CLAUDE, CODEX)
+    observe(world, replace(ours, inherited=True), theirs)
+    told = [world.notices(caller)[0].text.partition(" to a.py")[0] for caller in (CLAUDE, CODEX)]
+    assert told == ["The main branch's changes", "Your changes"]
