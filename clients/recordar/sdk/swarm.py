@@ -2,6 +2,7 @@
 
 import time
 from contextlib import suppress
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from recordar.observer.launch import ensure_observer, is_starting
@@ -39,6 +40,11 @@ _FIRST_LOOK_SECONDS = 5
 
 class SwarmOperations(Client):
     _unanswered_poll: bytes | None = None
+
+    @cached_property
+    def _open_blocks(self) -> list[int | None]:
+        """The token of each `claim` block that has not ended."""
+        return []
 
     @operation
     def touch(self, *paths: inputs.Paths) -> Steps[tuple[Conflict, ...]]:
@@ -86,16 +92,25 @@ class SwarmOperations(Client):
         ttl: inputs.Duration = None,
         wait: inputs.Duration = None,
     ) -> Held[Grant]:
-        """Hold a claim for a `with` block. Raises `ClaimRefused` if it cannot be had in time."""
+        """Hold a claim for a `with` block. Raises `ClaimRefused` if it cannot be had in time.
+
+        A session's blocks on the same paths share one claim, which the last to end releases.
+        """
 
         def take() -> Steps[Grant]:
             acquire = SwarmOperations.acquire.steps
             grant = yield from acquire(self, *paths, reason=reason, ttl=ttl, wait=wait)
             if not grant.granted:
                 raise ClaimRefused(grant.refusal())
+            self._open_blocks.append(grant.token)
             return grant
 
-        return Held(take(), lambda grant: self.ask(Release(token=grant.token)))
+        def give_back(grant: Grant) -> Steps[None]:
+            self._open_blocks.remove(grant.token)
+            if grant.token not in self._open_blocks:
+                yield from self.ask(Release(token=grant.token))
+
+        return Held(take(), give_back)
 
     @operation
     def acquire(

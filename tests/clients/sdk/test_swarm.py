@@ -39,3 +39,12 @@ def test_two_processes_of_one_session_share_one_inbox(shop):
         with connect(shop, join=False) as person:
             person.send("hello", to=hook.id)
         assert [len(list(each.notices())) for each in (hook, server)] == [1, 0]
+
+
+def test_an_inner_block_on_the_same_paths_leaves_the_outer_one_its_claim(shop):
+    with connect(shop) as claude, connect(shop) as codex:
+        with claude.claim("src/**"):
+            with claude.claim("src/**"):
+                pass
+            assert not codex.acquire("src/a.py").granted
+        assert codex.acquire("src/a.py").granted
