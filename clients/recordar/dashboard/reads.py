@@ -31,7 +31,8 @@ async def status(client: AsyncSession) -> object:
 
 
 async def swarm(client: AsyncSession, as_of: Text = None) -> object:
-    return asdict(await client.sessions(as_of=as_of)) | asdict(await client.claims(as_of=as_of))
+    sessions = await client.sessions(as_of=as_of)
+    return asdict(sessions) | asdict(await client.claims(with_files=True, as_of=as_of))
 
 
 async def collision(client: AsyncSession, path: str = "") -> object:

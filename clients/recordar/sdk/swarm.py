@@ -148,8 +148,11 @@ class SwarmOperations(Client):
         return (yield from self.ask(Release(tuple(file.path for file in self._files(paths)))))
 
     @operation
-    def claims(self, *, as_of: inputs.When = None) -> Steps[ClaimList]:
-        return (yield from self.ask(Claims(as_of=inputs.moment("as_of", as_of))))
+    def claims(
+        self, *, with_files: inputs.Flag = False, as_of: inputs.When = None
+    ) -> Steps[ClaimList]:
+        is_wanted = bool(inputs.flag("with_files", with_files))
+        return (yield from self.ask(Claims(is_wanted, as_of=inputs.moment("as_of", as_of))))
 
     @operation
     def break_claim(self, token: inputs.Number) -> Steps[Done]:

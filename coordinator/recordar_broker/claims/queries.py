@@ -43,6 +43,8 @@ def released(reading: Reading, _: Release) -> Released:
 
 
 @answers(Claims)
-def list_claims(reading: Reading, _: Claims) -> ClaimList:
-    claims = reading.state.claims
-    return ClaimList(tuple(claims.held.values()), tuple(queue(claims)))
+def list_claims(reading: Reading, query: Claims) -> ClaimList:
+    presence, claims = reading.state.presence, reading.state.claims
+    paths = (*presence.touchers, *presence.changes) if query.with_files and claims.held else ()
+    claimed = {path: claim.session for path in paths for claim in claims.covering(path)}
+    return ClaimList(tuple(claims.held.values()), tuple(queue(claims)), claimed)

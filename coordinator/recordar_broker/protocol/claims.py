@@ -3,6 +3,8 @@
 from datetime import datetime
 from typing import Literal
 
+from msgspec import field
+
 from recordar_broker.protocol.base import Command, Done, Fact, Query, Value
 from recordar_broker.protocol.presence import File, Party, label
 
@@ -91,13 +93,15 @@ class ClaimEnded(Fact, frozen=True, tag="claim_ended"):
     reason: ClaimEnd
 
 
-class ClaimList(Value, frozen=True):
+class ClaimList(Value, frozen=True, omit_defaults=True):
     claims: tuple[Claim, ...]
     waiting: tuple[Claim, ...]
+    claimed: dict[str, str] = field(default_factory=dict)
+    """If asked for: each touched file that a claim covers, with the session that holds it."""
 
 
 class Claims(Query[ClaimList], frozen=True, tag="claims"):
-    pass
+    with_files: bool = False
 
 
 class Rivalry(Value, frozen=True):

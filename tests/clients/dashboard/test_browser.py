@@ -163,6 +163,19 @@ def test_a_person_can_message_an_agent_and_break_its_claim(page, dashboard, ente
     assert ada.claims().claims == ()
 
 
+def test_the_grid_marks_the_holder_of_a_file_that_nobody_contests(page, dashboard, enter):
+    ada = enter("ada")
+    ada.touch("db/schema.sql", "notes.md")
+    token = ada.acquire("db/**").token
+    visit(page, dashboard)
+    held = page.locator(".grid tbody tr", has=page.get_by_role("img", name="holds the claim"))
+    expect(held).to_have_text(["db/schema.sql"])
+    ada.release()
+    expect(held).to_have_count(0)
+    page.get_by_role("slider").fill(str(token))
+    expect(held).to_have_text(["db/schema.sql"])
+
+
 def test_a_revert_does_what_its_preview_showed_and_no_more(page, dashboard, enter):
     rogue = enter("rogue")
     rogue.remember("nonsense", "Tabs are spaces")

@@ -21,7 +21,7 @@ const CAUSES = {
   whole: "Both changed this file, and it has no lines to merge.",
 };
 
-export function conflictCard({ conflicts, sessions }) {
+export function conflictCard({ conflicts, sessions, claimed }) {
   const chosen = state.shown.view === "swarm" && state.shown.path;
   if (!chosen) return null;
   const conflict = conflicts.find((each) => each.path === chosen);
@@ -41,19 +41,22 @@ export function conflictCard({ conflicts, sessions }) {
       ),
     ),
     problem(state.errors.collision),
-    comparisons.length ? h(".scroller", comparisons.map(comparison)) : summary(conflict, authors),
+    comparisons.length
+      ? h(".scroller", comparisons.map(comparison))
+      : summary(conflict, authors, claimed[chosen]),
   );
 }
 
-function summary(conflict, authors) {
+function summary(conflict, authors, holder) {
   const side = (role, party) => h("li", mark(role), who(party));
   const sides = conflict?.parties.map((party) => side(roleOf(party), party));
+  const author = (session) => side(session.id === holder ? "claimed" : "touched", session);
   return [
     nothing(
       MEANINGS[conflict?.level] ?? "There is no conflict in this file.",
       showsPast() && conflict?.level === "collision" && ONLY_LIVE,
     ),
-    h("ul.parties", sides ?? authors.map((session) => side("touched", session))),
+    h("ul.parties", sides ?? authors.map(author)),
   ];
 }
 

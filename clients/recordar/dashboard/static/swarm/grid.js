@@ -66,7 +66,7 @@ export function roleOf(party) {
 
 export const mark = (role) => h("span.mark", { class: role }, icon(role));
 
-function allRows({ sessions, conflicts }) {
+function allRows({ sessions, conflicts, claimed }) {
   const rows = new Map(
     conflicts.map(({ path, level, parties }) => {
       const roles = new Map(parties.map((party) => [party.session, roleOf(party)]));
@@ -79,6 +79,10 @@ function allRows({ sessions, conflicts }) {
       const { roles } = rows.get(path);
       if (!roles.has(id)) roles.set(id, "touched");
     }
+  }
+  for (const [path, holder] of Object.entries(claimed)) {
+    const roles = rows.get(path)?.roles;
+    if (roles?.get(holder) !== "collision") roles?.set(holder, "claimed");
   }
   const all = [...rows.values()];
   const calm = all.splice(conflicts.length).sort((a, b) => (a.path < b.path ? -1 : 1));
