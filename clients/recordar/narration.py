@@ -69,10 +69,8 @@ def _of_files(event: Event) -> str | None:
     match event.fact:
         case presence.Touched(files):
             return f"touched {_some([file.path for file in files])}"
-        case presence.Observed(changed=changed) if changed:
-            return f"saw changes in {_some([change.path for change in changed])}"
-        case presence.Observed(cleared=cleared) if cleared:
-            return f"saw {_some([file.path for file in cleared])} merged or reverted"
+        case presence.Observed() as report:
+            return _of_report(report)
         case presence.ConflictsChanged(changed) if changed:
             gravest = next((each for each in changed if each.level == "collision"), changed[0])
             more = f", and {len(changed) - 1} more" * (len(changed) > 1)
@@ -81,6 +79,16 @@ def _of_files(event: Event) -> str | None:
         case presence.ConflictsChanged(cleared=cleared):
             return f"cleared the conflict in {_some(cleared)}"
     return None
+
+
+def _of_report(report: presence.Observed) -> str:
+    """When one side of a file is cleared, the others are reported again without having changed."""
+    cleared = [file.path for file in report.cleared]
+    gone = set(cleared)
+    changed = [change.path for change in report.changed if change.path not in gone]
+    seen = [f"changes in {_some(changed)}"] * bool(changed)
+    seen += [f"{_some(cleared)} merged or reverted"] * bool(cleared)
+    return f"saw {', and '.join(seen)}" if seen else "counted the changed files"
 
 
 def _of_claims(event: Event) -> str | None:

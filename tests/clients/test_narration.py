@@ -4,7 +4,7 @@ from recordar.narration import narrate
 from recordar_broker.protocol.claims import Acquire, BreakClaim
 from recordar_broker.protocol.memory import Forget, Remember
 from recordar_broker.protocol.messages import Send
-from recordar_broker.protocol.presence import File, Leave, Touch
+from recordar_broker.protocol.presence import Change, File, Leave, Observed, Touch
 from tests.world import agent
 
 ADA, BOB = agent("ada", "api"), agent("bob", "web")
@@ -38,3 +38,12 @@ def test_an_erased_event_is_told_from_one_of_a_newer_kind(world):
     event = replace(world.engine.reader.event(world.ask(Remember("a", "b")).seq), fact=None)
     assert narrate(event) == "remembered (erased)"
     assert narrate(replace(event, kind="moon_landed")) == "moon landed"
+
+
+def test_a_report_tells_of_what_went_as_well_as_what_came(world):
+    event = world.engine.reader.event(world.ask(Remember("a", "b")).seq)
+    report = Observed(
+        "clone", (Change("one", "a.py"), Change("one", "b.py")), (File("two", "a.py"),)
+    )
+    told = narrate(replace(event, kind="observed", fact=report))
+    assert told == "saw changes in b.py, and a.py merged or reverted"

@@ -10,6 +10,7 @@ from threading import Event, Thread
 
 import msgspec
 from filelock import FileLock, Timeout
+from msgspec.structs import replace
 
 from recordar.observer import launch
 from recordar.observer.git import GitFailed
@@ -21,6 +22,7 @@ from recordar_broker.protocol import limits
 from recordar_broker.protocol.errors import RecordarError, Unavailable
 from recordar_broker.protocol.machine import own_process
 from recordar_broker.protocol.presence import Checkouts
+from recordar_broker.protocol.wire import Caller
 
 LOG_FILE = "observer.log"
 
@@ -31,6 +33,13 @@ _LINGER_SECONDS = 2
 _BROKER_AWAY_SECONDS = 10
 _LOCK_SECONDS = 3
 _LOG_BYTES = 64 * 1024
+
+
+class _Onlooker(Client):
+    """It reports on every worktree, so its events bear the branch of none."""
+
+    def _caller(self) -> Caller:
+        return replace(super()._caller(), branch="")
 
 
 class Life:
@@ -134,7 +143,7 @@ class Life:
 
 def main(root: str, store: str) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    client = Client(Link(root, store, autostart=False), "observer")
+    client = _Onlooker(Link(root, store, autostart=False), "observer")
     lock = launch.lock_file(client.project)
     if not os.path.isdir(store):
         return

@@ -52,6 +52,8 @@ def test_the_level_follows_edits_that_nobody_reports(repo, join):
     rewrite(other / "src/a.py", 90, "theirs")
     eventually(lambda: levels(claude) == ["overlap"])
     assert [notice.level for notice in claude.notices()] == ["overlap"]
+    reports = [event for event in claude.excerpt().events if event.kind == "observed"]
+    assert {(event.agent, event.branch) for event in reports} == {("observer", "")}
 
     rewrite(other / "src/a.py", 5, "theirs")
     notice = next(claude.notices(timeout=60))
