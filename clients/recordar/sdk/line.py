@@ -3,12 +3,14 @@
 import os
 import sys
 import time
+from contextlib import ExitStack
+from functools import cache
 
 import zmq
 
 from recordar.sdk.route import Route
 from recordar.sdk.steps import LOOK_SECONDS, Receive, Steps
-from recordar_broker.protocol.errors import Forbidden, Leaving
+from recordar_broker.protocol.errors import Forbidden, Leaving, Unavailable
 
 _EVENTS, _POLLIN, _NOBLOCK = int(zmq.EVENTS), int(zmq.POLLIN), int(zmq.NOBLOCK)
 _QUIET_SECONDS = 5
@@ -17,26 +19,50 @@ _SLOWEST_BYTES_A_SECOND = 20_000
 _HUNG_UP = zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
 _LOST = zmq.EVENT_DISCONNECTED | zmq.EVENT_CONNECT_RETRIED | zmq.EVENT_HANDSHAKE_FAILED_AUTH
 _ENDS = int(_LOST | _HUNG_UP)
+_MOST_SOCKETS = 16_384
+"""A line takes three, so ZeroMQ's default of 1,023 would stop a process at 341 sessions."""
+
+
+@cache
+def _context(_pid: int) -> zmq.Context[zmq.Socket[bytes]]:
+    """Not the shared instance, whose limits are the program's. A forked child needs its own."""
+    context: zmq.Context[zmq.Socket[bytes]] = zmq.Context()
+    context.set(zmq.MAX_SOCKETS, _MOST_SOCKETS)
+    return context
+
+
+def _watched_socket(kind: int) -> tuple[zmq.Socket[bytes], zmq.Socket[bytes]]:
+    """A socket, and the one that its monitor reports to."""
+    address = f"inproc://{os.urandom(8).hex()}"
+    with ExitStack() as on_failure:
+        try:
+            context = _context(os.getpid())
+            socket = on_failure.enter_context(context.socket(kind))
+            monitor = on_failure.enter_context(context.socket(zmq.PAIR))
+            socket.monitor(address, _ENDS | zmq.EVENT_HANDSHAKE_SUCCEEDED)
+        except zmq.ZMQError as error:
+            raise Unavailable(
+                f"This process cannot open another socket: {error.strerror}. Close the sessions "
+                "that it no longer needs, or raise `ulimit -n`."
+            ) from error
+        on_failure.pop_all()
+    monitor.connect(address)
+    return socket, monitor
 
 
 class Line:
     """ZeroMQ hides a lost peer, and a request in flight with it. Its monitor does not."""
 
     def __init__(self, route: Route, *, subscribe: bool = False) -> None:
-        context: zmq.Context[zmq.Socket[bytes]] = zmq.Context.instance()
         self.route = route
         self.last_heard = 0.0
         self._quiet_until = time.monotonic() + _QUIET_SECONDS
         self._events = 0
         self._pid = os.getpid()
-        self._socket = context.socket(zmq.SUB if subscribe else zmq.DEALER)
-        self._monitor = context.socket(zmq.PAIR)
+        self._socket, self._monitor = _watched_socket(zmq.SUB if subscribe else zmq.DEALER)
         for socket in (self._socket, self._monitor):
             socket.set(zmq.LINGER, 0)
         self._socket.set(zmq.RCVTIMEO, int(LOOK_SECONDS * 1000))
-        address = f"inproc://{os.urandom(8).hex()}"
-        self._socket.monitor(address, _ENDS | zmq.EVENT_HANDSHAKE_SUCCEEDED)
-        self._monitor.connect(address)
         if route.curve:
             self._socket.set(zmq.IPV6, "[" in route.requests)
             self._socket.set(zmq.CURVE_SERVERKEY, route.curve.server.encode())

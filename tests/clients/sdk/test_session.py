@@ -29,6 +29,62 @@ def test_a_session_lasts_for_its_block_and_a_visitor_is_none(repo):
         assert "sdk" not in listed.values()
 
 
+MANY_CLIENTS = """
+import resource, sys, recordar
+resource.setrlimit(resource.RLIMIT_NOFILE, (4096, 4096))
+clients = [recordar.connect(sys.argv[1], join=False) for _ in range(400)]
+print(len({client.status().pid for client in clients}))
+"""
+
+OUT_OF_FILES = """
+import os, resource, sys, recordar
+recordar.connect(sys.argv[1], join=False).status()
+resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
+client, files = recordar.connect(sys.argv[1], join=False), []
+try:
+    while True:
+        files.append(os.dup(0))
+except OSError:
+    os.close(files.pop())
+try:
+    client.status()
+except recordar.Unavailable as error:
+    print(error)
+for file in files:
+    os.close(file)
+print(client.status().store)
+"""
+
+FORKING = """
+import os, sys, recordar
+client = recordar.connect(sys.argv[1], join=False)
+client.remember("before-fork", "From the parent")
+if os.fork() == 0:
+    client.remember("after-fork", "From the child")
+    os._exit(0)
+os.wait()
+print(client.show("after-fork").content)
+"""
+
+
+def test_one_process_may_hold_hundreds_of_connections(repo):
+    with python(MANY_CLIENTS, repo) as process:
+        assert process.stdout.read() == "1\n"
+
+
+def test_a_process_out_of_files_is_told_so_and_recovers(repo):
+    with python(OUT_OF_FILES, repo) as process:
+        refusal, store = process.stdout.read().splitlines()
+
+    assert "raise `ulimit -n`" in refusal
+    assert store.endswith("recordar")
+
+
+def test_a_forked_child_and_its_parent_both_go_on(repo):
+    with python(FORKING, repo) as process:
+        assert process.stdout.read() == "From the child\n"
+
+
 def test_threads_may_share_a_session(join):
     session = join()
 
