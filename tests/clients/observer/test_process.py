@@ -41,6 +41,7 @@ def levels(session):
 
 
 def observers(folder):
+    """Not for counting: a child on its way to becoming `git` has its parent's command line."""
     found = processes_under(folder)
     return [each for each in found if "recordar.observer" in (each.info["cmdline"] or ())]
 
@@ -95,8 +96,7 @@ def test_an_ended_worktree_counts_until_it_is_merged_and_then_the_observer_leave
     with connect(repo, join=False) as visitor:
         (row,) = eventually(lambda: visitor.sessions().sessions)
         assert (row.agent, row.state, row.files) == ("codex", "ended", ("src/a.py",))
-        (observer,) = observers(scratch)
-        observer.kill()
+        psutil.Process(eventually(lambda: running_observer(visitor.project)).pid).kill()
         eventually(lambda: not running_observer(visitor.project))
         git(repo, "merge", "feature/db")
         eventually(lambda: not visitor.sessions().sessions)
@@ -138,7 +138,7 @@ def test_it_outlives_a_broker_without_starting_one_and_goes_with_its_store(repo,
     observer = eventually(lambda: running_observer(claude.project))
     kill_broker(repo)
     rewrite(repo / "src/a.py", 5, "while nobody listened")
-    (process,) = observers(scratch)
+    process = psutil.Process(observer.pid)
     wakings = process.num_ctx_switches().voluntary
     eventually(lambda: process.num_ctx_switches().voluntary > wakings + 12)
     assert running_broker(claude.project) is None
