@@ -32,6 +32,7 @@ class Vectors:
         self._path = path
         self._fingerprint = fingerprint
         self._matrix: Matrix = np.zeros((0, dimensions), np.float32)
+        """Laid out by columns, in which BLAS multiplies it by a query almost twice as fast."""
         self._record_bytes = _DIGEST_BYTES + dimensions * _STORED.itemsize + _CHECKSUM_BYTES
 
     @property
@@ -66,7 +67,7 @@ class Vectors:
     def keep(self, rows: Sequence[int]) -> None:
         """Drop every other row, and number these from 0."""
         keys = list(self.rows)
-        self._matrix = self._matrix[rows]
+        self._matrix = np.asfortranarray(self._matrix[rows])
         self.rows = {keys[row]: at for at, row in enumerate(rows)}
 
     def save(self, keys: Sequence[bytes], is_first: bool) -> None:
@@ -88,7 +89,7 @@ class Vectors:
     def _hold(self, key: bytes, vector: NDArray[np.float16]) -> None:
         row = self.rows.setdefault(key, len(self.rows))
         if row == len(self._matrix):
-            self._matrix = np.pad(self._matrix, ((0, row // 2 + 256), (0, 0)))
+            self._matrix = np.asfortranarray(np.pad(self._matrix, ((0, row // 2 + 256), (0, 0))))
         self._matrix[row] = vector
 
     def _record(self, key: bytes) -> bytes:
