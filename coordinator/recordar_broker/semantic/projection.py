@@ -92,7 +92,7 @@ class Projection:
         vector = self.encoder.encode(query)
         usual, floor = self.encoder.chance(vector)
         # The extra last row is the one that `_NO_ROW` picks.
-        cosines = np.append(self._vectors.matrix @ vector, np.float32("nan"))
+        cosines: Vector = np.append(self._vectors.matrix @ vector, np.float32("nan"))
         span = max(1 - usual, 1e-6)
         by_slot = (cosines.take(self._row_by_slot[: self._index.slots]) - usual) / span
         remark = f"Still embedding: {self.pending} entries were searched by words alone."
