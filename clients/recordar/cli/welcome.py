@@ -17,6 +17,7 @@ from recordar.install.program import program
 from recordar.install.shapes import Host
 from recordar.sdk.project import Project
 from recordar_broker.protocol.errors import RecordarError
+from recordar_broker.protocol.keeping import fullest
 from recordar_broker.protocol.wire import IDENTITY_FILE
 
 
@@ -84,11 +85,12 @@ def _offer_backup(project: Project, *, may_ask: bool) -> None:
     """Never on `--yes`: somebody may have cloned afresh to start without the old notes."""
     client = visit()
     try:
-        backups = [backup for backup in client.backups() if backup.entries]
+        backup = fullest(client.backups())
         is_new = not Path(project.store, IDENTITY_FILE).exists()
-        if not backups or not (is_new or not any(client.stats().by_status.values())):
+        if not (backup and backup.entries):
             return
-        backup = max(backups, key=lambda backup: backup.head)
+        if not is_new and any(client.stats().by_status.values()):
+            return
         output.say()
         output.say(
             f"The memory is empty, but there is a backup of this repository's from "

@@ -148,8 +148,8 @@ def _own_copies(store: Path) -> Steps[tuple[list[Path], int]]:
 
 
 def _fullest_backup(store: Path) -> Path:
-    if found := shelf.fullest(shelf.of_repository(store)):
-        return found.path
+    if found := shelf.fullest_of(store):
+        return Path(found.path)
     raise NotFound(f"This repository has no automatic backup in {shelf.folder()}. Name a file.")
 
 

@@ -55,9 +55,8 @@ async def offer_backups(broker: Broker) -> None:
     if views.state.memory.entries or views.state.memory.erasures:
         return
     broker.preparations.append(looked := anyio.Event())
-    backups = await anyio.to_thread.run_sync(shelf.of_repository, broker.store.path)
-    found, offer = shelf.fullest(backups), ""
-    if found and (backup := found.manifest).entries and not broker.warning:
+    backup, offer = await anyio.to_thread.run_sync(shelf.fullest_of, broker.store.path), ""
+    if backup and backup.entries and not broker.warning:
         count = "1 entry" if backup.entries == 1 else f"{backup.entries} entries"
         offer = broker.warning = (
             f"This store is empty, but its repository has an automatic backup of "

@@ -3,7 +3,6 @@
 import os
 import re
 import subprocess
-from collections.abc import Iterable
 from contextlib import suppress
 from hashlib import blake2b
 from pathlib import Path
@@ -16,7 +15,7 @@ from recordar_broker.keeping.archive import Manifest
 from recordar_broker.log.files import PARTIAL
 from recordar_broker.log.interface import Log
 from recordar_broker.protocol.errors import Unavailable
-from recordar_broker.protocol.keeping import BACKUP_SUFFIX
+from recordar_broker.protocol.keeping import BACKUP_SUFFIX, Backup, fullest
 from recordar_broker.server.store import read_identity
 
 _GIT_SECONDS = 5
@@ -73,9 +72,8 @@ def of_repository(store: Path) -> list[Shelved]:
     ]
 
 
-def fullest(shelved: Iterable[Shelved]) -> Shelved | None:
-    """Not the newest: the first notes in a fresh clone must not hide what it was offered."""
-    return max(shelved, key=lambda each: (each.manifest.head, each.manifest.time), default=None)
+def fullest_of(store: Path) -> Backup | None:
+    return fullest([each.manifest.shown(each.path) for each in of_repository(store)])
 
 
 def place_for(manifest: Manifest) -> Path:

@@ -80,6 +80,11 @@ class Backup(Value, frozen=True):
     """Where the store was."""
 
 
+def fullest(backups: list[Backup]) -> Backup | None:
+    """Not the newest: the first notes in a fresh clone must not hide what it was offered."""
+    return max(backups, key=lambda backup: (backup.head, backup.time), default=None)
+
+
 class Bookmark(Value, frozen=True):
     """How far a client has got with a backup."""
 
